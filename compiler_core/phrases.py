@@ -22,6 +22,19 @@ def size(number_of_bytes: int) -> str:
     return count(number_of_bytes, "byte")
 
 
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return f"{seconds * 1000:.2g} ms" if seconds < 0.01 else f"{seconds * 1000:.0f} ms"
+    return f"{seconds:.1f} s"
+
+
+def measure(value: float | None, unit: str) -> str:
+    """`unit` is "count", "seconds" or "bytes"."""
+    if value is None:
+        return "not known"
+    return {"seconds": duration(value), "bytes": size(int(value))}.get(unit, f"{value:,.0f}")
+
+
 def flops(number: float) -> str:
     for unit, scale in (("PFLOP", 1e15), ("TFLOP", 1e12), ("GFLOP", 1e9), ("MFLOP", 1e6)):
         if number >= scale:

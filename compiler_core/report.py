@@ -120,6 +120,7 @@ class PassOutcome(Struct, kw_only=True):
     device: str = "cpu"
     recovered: bool = False  # A failure that TensorFlow left out of its log.
     snapshot: str = ""  # The SHA-256 of the graph after the pass, in the neutral form.
+    snapshot_before: str = ""
     module: str = ""
     pipeline: str = ""  # The XLA pipelines that it ran in, from the outermost.
     depth: int = 0  # How many of the passes before it it runs within.
@@ -336,6 +337,12 @@ class Report(Struct, kw_only=True):
     def is_of_a_log(self) -> bool:
         """Not of a graph that has its log beside it."""
         return self.input.kind == "log"
+
+    @property
+    def compile_seconds(self) -> float | None:
+        """Of Grappler's passes on the CPU, and of XLA's compiles at the first batch size."""
+        grappler = (p.seconds for p in self.passes if (p.engine, p.device) == ("grappler", "cpu"))
+        return sum(grappler) + sum(target.xla_compile_seconds for target in self.targets) or None
 
     @property
     def root_cause(self) -> Finding | None:

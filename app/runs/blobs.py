@@ -35,6 +35,10 @@ def chunks(digest: str) -> Iterator[bytes]:
         yield from zstandard.ZstdDecompressor().read_to_iter(packed, write_size=MIB)
 
 
+def read(digest: str) -> bytes:
+    return b"".join(chunks(digest))
+
+
 def copy_to(digest: str, path: Path) -> Path:
     with path.open("wb") as file:
         file.writelines(chunks(digest))

@@ -146,7 +146,19 @@ class UploadForm(OptionsForm):
     )
     # Browsers send bare file names, so a dropped folder's paths come apart, as a JSON list.
     paths = forms.CharField(required=False, widget=forms.HiddenInput)
-    name = forms.CharField(required=False, max_length=200, help_text="By default, the file's.")
+    name = forms.CharField(
+        required=False,
+        max_length=200,
+        help_text="By default, the file's. Runs of one name are compared over time.",
+    )
+    branch = forms.CharField(required=False, max_length=200)
+    commit = forms.RegexField(
+        r"\A[\w.-]+\Z",
+        required=False,
+        strip=True,
+        max_length=64,
+        error_messages={"invalid": "A commit id has only letters, digits, dots and dashes."},
+    )
 
     def clean_file(self) -> list[TemporaryUploadedFile]:
         files: list[TemporaryUploadedFile] = self.cleaned_data["file"] or []

@@ -29,6 +29,8 @@ class Run(models.Model):
     log_blob = models.CharField(max_length=64, blank=True, default="")
     log_name = models.CharField(max_length=200, blank=True, default="")
     options = models.JSONField(default=dict)
+    branch = models.CharField(max_length=200, blank=True, default="")
+    commit = models.CharField(max_length=64, blank=True, default="")
 
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
     attempt = models.PositiveSmallIntegerField(default=0)
@@ -44,6 +46,7 @@ class Run(models.Model):
     verdict = models.CharField(max_length=20, blank=True)
     mode = models.CharField(max_length=20, blank=True)
     summary = models.TextField(blank=True)
+    compile_seconds = models.FloatField(null=True)
     # The report without its passes and findings, which are rows.
     report = models.JSONField(null=True)
 
@@ -51,6 +54,7 @@ class Run(models.Model):
         ordering = ["-created_at"]
         indexes = [
             models.Index(fields=["project", "-created_at"]),
+            models.Index(fields=["project", "name", "-created_at"]),
             models.Index(fields=["status", "created_at"]),
         ]
 
@@ -63,6 +67,11 @@ class Run(models.Model):
     @property
     def is_active(self) -> bool:
         return self.status in (self.Status.QUEUED, self.Status.RUNNING)
+
+    def previous(self) -> "Run | None":
+        """The finished run of the same name that was submitted last before it."""
+        earlier = Run.objects.filter(project=self.project_id, created_at__lt=self.created_at)
+        return earlier.filter(name=self.name, status=self.Status.DONE).defer("report").first()
 
 
 class PassOutcome(models.Model):
@@ -83,6 +92,7 @@ class PassOutcome(models.Model):
     device = models.CharField(max_length=40)
     recovered = models.BooleanField()
     snapshot = models.CharField(max_length=64, blank=True)
+    snapshot_before = models.CharField(max_length=64, blank=True, default="")
     module = models.TextField(blank=True, default="")
     pipeline = models.TextField(blank=True, default="")
     depth = models.PositiveSmallIntegerField(default=0)

@@ -3,11 +3,15 @@
 from typing import Any
 
 import msgspec
+from django.db.models import QuerySet
 
 from app.runs.models import Finding, PassOutcome, Run
 from compiler_core import report as vocabulary
+from compiler_core.diff.checks import Side
 from compiler_core.export.result import printable
+from compiler_core.options import Options
 from compiler_core.report import Report
+from compiler_core.view import timeline
 
 
 def storable(value: Any) -> Any:
@@ -25,7 +29,13 @@ def columns(report: Report) -> dict[str, Any]:
     """The part of a report that lives on the run itself."""
     rest = storable(msgspec.to_builtins(msgspec.structs.replace(report, passes=[], findings=[])))
     mode = "" if report.is_of_a_log else rest["mode"]
-    return {"report": rest, "verdict": rest["verdict"], "mode": mode, "summary": rest["summary"]}
+    return {
+        "report": rest,
+        "verdict": rest["verdict"],
+        "mode": mode,
+        "summary": rest["summary"],
+        "compile_seconds": report.compile_seconds,
+    }
 
 
 def save_rows(run: Run, report: Report) -> None:
@@ -46,3 +56,13 @@ def load(run: Run, *, with_passes: bool = True) -> Report:
     if with_passes:
         report.passes = msgspec.convert(list(run.passes.values()), list[vocabulary.PassOutcome])
     return report
+
+
+def side(run: Run) -> Side:
+    return Side(load(run), msgspec.convert(run.options, Options))
+
+
+def chains(passes: QuerySet[PassOutcome]) -> list[timeline.Chain]:
+    rows = list(passes.values())
+    outcomes = msgspec.convert(rows, list[vocabulary.PassOutcome])
+    return timeline.chains(zip((row["position"] for row in rows), outcomes, strict=True))

@@ -251,6 +251,7 @@ class PassRow(TypedDict):
     nodes_after: int
     seconds: float
     snapshot: str
+    snapshot_before: str
     rewrites: list[Rewrite]
 
 
@@ -266,6 +267,7 @@ class XlaPass(TypedDict):
     nodes_after: int
     seconds: float
     snapshot: str
+    snapshot_before: str
 
 
 class ClusterMembers(TypedDict):

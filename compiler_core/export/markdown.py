@@ -31,8 +31,13 @@ def _blocks(result: Result) -> Iterator[str]:
         for is_code, text in advice_parts(finding.advice):
             yield _fenced(text, "python") if is_code else _plain(text)
     yield _modules(result) if len(result.modules) > 1 else _stages(result)
-    if listed := list(facts(result)):
+    if listed := [*facts(result), *_toolchain(result)]:
         yield "\n".join(f"- {_plain(fact)}" for fact in listed)
+
+
+def _toolchain(report: Report) -> Iterator[str]:
+    if report.toolchain:
+        yield f"Run with: {', '.join(map(' '.join, report.toolchain.items()))}."
 
 
 def _stages(report: Report) -> str:

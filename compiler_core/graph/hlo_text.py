@@ -1,39 +1,19 @@
 """A snapshot of an XLA module, as HLO text again."""
 
 from collections.abc import Iterator
-from typing import Literal
 
 import msgspec
 
-
-class _Node(msgspec.Struct):
-    name: str
-    op: str
-    inputs: list[str]
-    controls: list[str]
-    attrs: dict[str, str]
-    type: str
-    literal: str
-    scope: str
-
-
-class _Computation(msgspec.Struct):
-    name: str
-    root: str
-    nodes: list[_Node]
-
-
-class _Module(_Computation):
-    dialect: Literal["hlo"]
-    module: str
-    functions: list[_Computation]
+from compiler_core.graph import snapshot as neutral
 
 
 def render(snapshot: bytes) -> str | None:
     """None for a snapshot of something else."""
     try:
-        module = msgspec.json.decode(snapshot, type=_Module)
+        module = neutral.read(snapshot)
     except msgspec.DecodeError:
+        return None
+    if module.dialect != "hlo":
         return None
     lines = [f"HloModule {module.module}"]
     for function in module.functions:
@@ -41,7 +21,7 @@ def render(snapshot: bytes) -> str | None:
     return "\n".join([*lines, *_computation(module, "ENTRY "), ""])
 
 
-def _computation(computation: _Computation, keyword: str) -> Iterator[str]:
+def _computation(computation: neutral.Function, keyword: str) -> Iterator[str]:
     yield f"\n{keyword}%{computation.name} {{"
     for node in computation.nodes:
         attrs = dict(node.attrs)

@@ -1,24 +1,16 @@
-"""Look up nodes in a snapshot of either dialect."""
+"""Look up nodes by the names that findings and logs give them."""
 
-from typing import Any, NamedTuple
+import re
+from typing import NamedTuple
 
-import msgspec
+from compiler_core.graph import snapshot as neutral
+from compiler_core.graph.index import Graph
+from compiler_core.graph.snapshot import Node
 
-
-class Node(msgspec.Struct):
-    name: str
-    op: str
-    inputs: list[str]
-    attrs: dict[str, Any]
-
-
-class _Function(msgspec.Struct):
-    nodes: list[Node]
-    name: str = ""
-
-
-class _Graph(_Function):
-    functions: list[_Function] = []
+# What Grappler and function inlining add to the name of a node.
+_ADDED = re.compile(
+    r"(-\d+(-\d+)?-\w+)?-LayoutOptimizer$|/_\d+$|:\d+$|^Func/|(?<=/)(body|cond|then|else)/_\d+/"
+)
 
 
 class Found(NamedTuple):
@@ -29,23 +21,35 @@ class Found(NamedTuple):
 
 
 def names(snapshot: bytes) -> set[str]:
-    return {node.name for function in _functions(snapshot) for node in function.nodes}
+    whole = neutral.read(snapshot)
+    return {node.name for function in (whole, *whole.functions) for node in function.nodes}
 
 
 def find(snapshot: bytes, name: str) -> Found | None:
-    for function in _functions(snapshot):
-        by_name = {node.name: node for node in function.nodes}
-        if node := by_name.get(name):
-            producers = [by_name[source] for source in _sources(node) if source in by_name]
-            consumers = [other for other in function.nodes if name in _sources(other)]
-            return Found(node, function.name, producers, consumers)
-    return None
+    graph = Graph.read(snapshot)
+    if (number := graph.find(name)) is None:
+        return None
+    producers = [edge.source for edge in graph.edges[number] if isinstance(edge.slot, int)]
+    consumers = [user for user in dict.fromkeys(graph.users[number]) if user in graph.members]
+    return Found(
+        graph.nodes[number],
+        graph.nodes[graph.owners[number]].name,
+        [graph.nodes[producer] for producer in producers],
+        [graph.nodes[consumer] for consumer in consumers],
+    )
 
 
-def _functions(snapshot: bytes) -> list[_Function]:
-    graph = msgspec.json.decode(snapshot, type=_Graph)
-    return [graph, *graph.functions]
+def spellings(name: str) -> list[str]:
+    """What a node may be called in the upload, the likeliest first.
+
+    Inlining puts the caller's name before a function's nodes, so a long end of the name counts too.
+    """
+    parts = _ADDED.sub("", name).split("/")
+    return [name, *("/".join(parts[start:]) for start in range(max(1, len(parts) - 1)))]
 
 
-def _sources(node: Node) -> list[str]:
-    return [tensor.partition(":")[0] for tensor in node.inputs]
+def locate(graph: Graph, name: str) -> int | None:
+    """Also takes `function/node`, as findings name a node inside a function."""
+    function, _, inner = name.partition("/")
+    tried = (graph.find(spelling) for spelling in spellings(name))
+    return graph.find(name, "") or graph.find(inner, function) or next(filter(None, tried), None)

@@ -1,5 +1,7 @@
 """The cluster stage: what XLA compiled, and why the rest stayed outside."""
 
+from pathlib import Path
+
 from compiler_core import phrases
 from compiler_core.engines.protocol import XlaPass
 from compiler_core.report import Cluster, Mode, StageStatus, Unclustered
@@ -23,15 +25,21 @@ def run(study: Study, runs: Runs, compilation: Compilation) -> None:
         sites = blockers + compilation.trace["unclustered"]
     report.unclustered = [Unclustered(site["node"], site["op"], site["detail"]) for site in sites]
     if compilation.trace:
-        _add_xla_passes(study, compilation.trace["xla_passes"])
+        _add_xla_passes(study, compilation.trace["xla_passes"], compilation.folder)
     _account_for_time(study, runs)
     study.conclude("cluster", *_conclusion(study, runs, bool(forced), compilation))
 
 
-def _add_xla_passes(study: Study, rows: list[XlaPass]) -> None:
+def _add_xla_passes(study: Study, rows: list[XlaPass], folder: Path) -> None:
     for row in rows[:MAX_XLA_PASSES]:
-        item = xla_passes.short_name(row["module"])
-        study.report.passes.append(xla_passes.outcome(row, stage="cluster", item=item))
+        outcome = xla_passes.outcome(
+            row,
+            stage="cluster",
+            item=xla_passes.short_name(row["module"]),
+            snapshot=study.snapshot(folder, row["snapshot"]),
+            snapshot_before=study.snapshot(folder, row["snapshot_before"]),
+        )
+        study.report.passes.append(outcome)
     if len(rows) > MAX_XLA_PASSES:
         study.report.notes.append(f"Only the first {MAX_XLA_PASSES:,} of XLA's passes are listed.")
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from compiler_core import phrases
 from compiler_core.engines.protocol import Rewrite, Trace
@@ -20,6 +21,7 @@ class Compilation:
     trace: Trace | None
     # For each pass, the nodes that it rewrote in the real run.
     rewrites: dict[str, list[Rewrite]] = field(default_factory=dict)
+    folder: Path = Path()  # Where the trace's snapshots are.
 
 
 def run(study: Study, runs: Runs) -> Compilation:
@@ -37,7 +39,7 @@ def run(study: Study, runs: Runs) -> Compilation:
         _conclude(study, runs, traced)
         if study.options.virtual_gpu:
             _run_virtual_gpu(study, runs)
-    compilation = Compilation(traced.observed)
+    compilation = Compilation(traced.observed, folder=traced.folder)
     for row in traced.observed["passes"] if traced.observed else ():
         compilation.rewrites.setdefault(row["name"], []).extend(row["rewrites"])
     return compilation
@@ -84,6 +86,7 @@ def _add_passes(study: Study, outcome: Outcome[Trace], device: str) -> None:
             device=device,
             recovered=status is PassStatus.FAILED and not row["logged"],
             snapshot=study.snapshot(outcome.folder, row["snapshot"]),
+            snapshot_before=study.snapshot(outcome.folder, row["snapshot_before"]),
         )
         study.report.passes.append(passed)
         if status is PassStatus.FAILED:

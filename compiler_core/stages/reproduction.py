@@ -1,7 +1,5 @@
 """Tie a log to the graph that came with it: which of its messages came again, and about which nodes."""
 
-import re
-
 from compiler_core.evidence import Evidence
 from compiler_core.graph import nodes
 from compiler_core.logs.tally import STATUS
@@ -10,10 +8,6 @@ from compiler_core.rules import fingerprint, match
 from compiler_core.rules.rule import Rule
 
 SHORTEST_TELLING_MESSAGE = 20
-# What Grappler and function inlining add to the name of a node.
-_ADDED = re.compile(
-    r"(-\d+(-\d+)?-\w+)?-LayoutOptimizer$|/_\d+$|:\d+$|^Func/|(?<=/)(body|cond|then|else)/_\d+/"
-)
 
 
 def tie(logged: list[tuple[Rule, Evidence]], live: list[Evidence], snapshots: list[bytes]) -> None:
@@ -58,7 +52,4 @@ def _masked(evidence: Evidence) -> str:
 
 
 def _in_graph(name: str, names: set[str]) -> str:
-    """Inlining puts the caller's name before a function's nodes, so the longest known end is taken."""
-    parts = _ADDED.sub("", name).split("/")
-    ends = ("/".join(parts[start:]) for start in range(max(1, len(parts) - 1)))
-    return next((end for end in (name, *ends) if end in names), "")
+    return next((spelling for spelling in nodes.spellings(name) if spelling in names), "")

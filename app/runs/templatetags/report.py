@@ -4,7 +4,8 @@ from django import template
 from django.utils.html import format_html
 
 from compiler_core import phrases
-from compiler_core.report import Cluster, Finding, OutputCheck, OutputStatus, advice_parts
+from compiler_core.diff.result import Measure
+from compiler_core.report import Finding, advice_parts
 
 register = template.Library()
 register.filter("advice_parts", advice_parts)
@@ -13,6 +14,7 @@ register.filter("explain_source", phrases.variable_source)
 register.filter("size", phrases.size)
 register.filter("listing", phrases.listing)
 register.filter("flops", phrases.flops)
+register.filter("measure", phrases.measure)
 
 BASES = {
     "verified": "Verified by comparing executions.",
@@ -27,6 +29,17 @@ def badge(word: str) -> str:
     return format_html('<span class="badge {}">{}</span>', word.replace(" ", "-"), word)
 
 
+@register.simple_tag(takes_context=True)
+def run_url(context: dict[str, Any], route: str, *arguments: int, **query: object) -> str:
+    """The address of another page of this run, with the same module."""
+    return str(context["here"].url(route, *arguments, **query))
+
+
+@register.filter
+def signed(number: int) -> str:
+    return f"{number:+,}".replace("-", "\u2212") if number else ""
+
+
 @register.filter
 def explain_basis(finding: Finding) -> str:
     from_a_log = finding.logged and finding.basis == "rule"
@@ -35,29 +48,12 @@ def explain_basis(finding: Finding) -> str:
 
 @register.filter
 def duration(seconds: float | None) -> str:
-    if not seconds:
-        return "\u2013"
-    if seconds < 1:
-        return f"{seconds * 1000:.2g} ms" if seconds < 0.01 else f"{seconds * 1000:.0f} ms"
-    return f"{seconds:.1f} s"
+    return phrases.duration(seconds) if seconds else "\u2013"
 
 
 @register.filter
 def magnitude(number: float | None) -> str:
     return "\u2013" if number is None else f"{number:.2g}"
-
-
-@register.filter
-def worst_first(checks: list[OutputCheck]) -> list[OutputCheck]:
-    order = (OutputStatus.DIFFERS, OutputStatus.SHAPE_ONLY, OutputStatus.MATCH)
-    return sorted(
-        checks, key=lambda c: (order.index(c.status), c.kind == "variable", -(c.error or 0))
-    )
-
-
-@register.filter
-def largest_first(clusters: list[Cluster]) -> list[Cluster]:
-    return sorted(clusters, key=lambda cluster: -len(cluster.nodes))
 
 
 @register.filter
@@ -73,3 +69,19 @@ def innermost(pipeline: str) -> str:
 @register.filter
 def beyond(items: list[Any], shown: int) -> int:
     return max(0, len(items) - shown)
+
+
+@register.filter
+def version(pass_number: int, side: str) -> str:
+    """What the graph's page calls the graph before or after a pass."""
+    return f"{side}-{pass_number}"
+
+
+@register.filter
+def relative_change(measure: Measure) -> str:
+    if measure.a is None or measure.b is None:
+        return ""
+    if measure.unit == "count":
+        return signed(round(measure.b - measure.a))
+    percent = round(100 * (measure.b / measure.a - 1)) if measure.a else 0
+    return f"{signed(percent)}%" if percent else ""

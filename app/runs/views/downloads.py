@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from uuid import UUID
 
+from django.db.models import Q
 from django.http import Http404, HttpRequest, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
@@ -23,7 +24,7 @@ def report(request: HttpRequest, pk: UUID, format_name: str) -> StreamingHttpRes
     if format_name not in export.FORMATS:
         raise Http404
     text = export.FORMATS[format_name]([reports.load(run)], Severity.FATAL)
-    return _attachment(
+    return attachment(
         [text.encode()], f"report-{run.pk}.{EXTENSIONS.get(format_name, format_name)}"
     )
 
@@ -31,22 +32,22 @@ def report(request: HttpRequest, pk: UUID, format_name: str) -> StreamingHttpRes
 @require_safe
 def upload(request: HttpRequest, pk: UUID) -> StreamingHttpResponse:
     run = run_or_404(request, pk)
-    return _attachment(blobs.chunks(run.upload_blob), " ".join(run.file_name.split()))
+    return attachment(blobs.chunks(run.upload_blob), " ".join(run.file_name.split()))
 
 
 @require_safe
 def snapshot(request: HttpRequest, pk: UUID, digest: str) -> StreamingHttpResponse:
     _require_snapshot(request, pk, digest)
-    return _attachment(blobs.chunks(digest), f"graph-{digest[:12]}.json")
+    return attachment(blobs.chunks(digest), f"graph-{digest[:12]}.json")
 
 
 @require_safe
 def snapshot_text(request: HttpRequest, pk: UUID, digest: str) -> StreamingHttpResponse:
     _require_snapshot(request, pk, digest)
-    text = hlo_text.render(b"".join(blobs.chunks(digest)))
+    text = hlo_text.render(blobs.read(digest))
     if text is None:
         raise Http404
-    return _attachment([text.encode()], f"module-{digest[:12]}.hlo")
+    return attachment([text.encode()], f"module-{digest[:12]}.hlo")
 
 
 def _require_snapshot(request: HttpRequest, pk: UUID, digest: str) -> None:
@@ -54,11 +55,12 @@ def _require_snapshot(request: HttpRequest, pk: UUID, digest: str) -> None:
     run = run_or_404(request, pk, status=Run.Status.DONE)
     stored = reports.load(run, with_passes=False)
     named = {stored.graph.snapshot}.union(*(module.snapshots for module in stored.modules))
-    if digest not in named and not run.passes.filter(snapshot=digest).exists():
+    of_a_pass = run.passes.filter(Q(snapshot=digest) | Q(snapshot_before=digest))
+    if digest not in named and not of_a_pass.exists():
         raise Http404
 
 
-def _attachment(chunks: Iterable[bytes], file_name: str) -> StreamingHttpResponse:
+def attachment(chunks: Iterable[bytes], file_name: str) -> StreamingHttpResponse:
     response = StreamingHttpResponse(chunks, content_type="application/octet-stream")
     response["Content-Disposition"] = str(content_disposition_header(True, file_name))
     return response

@@ -65,7 +65,7 @@ def _rows(log: Log, findings: list[Finding], first: int, last: int) -> list[Row]
         # Of a line that fills several pieces, the first is shown.
         is_new = stored.first_line not in rows or stored.last_line not in rows
         if stored.first_line <= last and stored.last_line >= first and is_new:
-            piece = pages.load(b"".join(blobs.chunks(stored.snapshot)))
+            piece = pages.load(blobs.read(stored.snapshot))
             for number, text, mark in zip(piece.numbers, piece.lines, piece.marks, strict=True):
                 if first <= number <= last:
                     rows.setdefault(number, Row(number, printable(text), marked.get(mark)))

@@ -1,28 +1,155 @@
+"""What is known about a node: its details, its findings, its history, and where a finding lies."""
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
 from uuid import UUID
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from app.runs import blobs, reports
-from app.runs.models import Run
-from app.runs.views.lookup import run_or_404
-from compiler_core.graph import nodes
+from app.runs import stored_graphs
+from app.runs.views import changes, versions
+from app.runs.views.run_page import RunPage
+from app.runs.views.versions import Version
+from compiler_core.graph.index import Graph
+from compiler_core.graph.nodes import locate
+from compiler_core.report import Finding
+from compiler_core.view import history as histories
+from compiler_core.view import wording
+from compiler_core.view.timeline import Chain
+
+LISTED, PLACES, VERSIONS_SEARCHED = 50, 4, 12
+
+Marked = dict[int, list[Finding]]
+
+
+def is_in(version: Version, name: str) -> bool:
+    with contextlib.suppress(stored_graphs.Unreadable):
+        return locate(stored_graphs.graph(version.digest), name) is not None
+    return False
+
+
+def first_version_with(page: RunPage, name: str) -> Version | None:
+    """A finding may name a node that a pass made."""
+    return next((v for v in versions.listed(page)[:VERSIONS_SEARCHED] if is_in(v, name)), None)
+
+
+def of_findings(page: RunPage, graph: Graph, version: Version) -> Marked:
+    # After the way through StableHLO, an instruction's name may be that of another in the upload.
+    origins: dict[str, list[int]] = {}
+    is_renamed = graph.is_hlo and bool(version.key)
+    for number in graph.members if is_renamed else ():
+        origins.setdefault(graph.nodes[number].origin or graph.nodes[number].scope, []).append(
+            number
+        )
+    marked: Marked = {}
+    for finding in page.findings:
+        for name in finding.nodes:
+            for number in filter(
+                None, origins.get(name, ()) if is_renamed else [locate(graph, name)]
+            ):
+                marked.setdefault(number, []).append(finding)
+    return marked
+
+
+def details(
+    page: RunPage, graph: Graph, number: int, marked: Marked, link: Callable[[int], str]
+) -> dict[str, Any]:
+    node, edges, users = (
+        graph.nodes[number],
+        graph.edges[number],
+        dict.fromkeys(graph.users[number]),
+    )
+    takes = [edge for edge in edges if not edge.is_call]
+    outside = (n.reason for n in page.report.unclustered if n.node == node.name)
+    inside = (c.name for c in page.report.clusters if not c.module and node.name in c.nodes)
+    return {
+        "node": node,
+        "function": graph.function_name(number),
+        "layer": graph.layer(number),
+        "source": node.source or _source_in_the_upload(page, node.origin),
+        "types": wording.types(node),
+        "attributes": list(wording.attributes(node).items()),
+        "takes": [
+            (wording.reference(graph, e), graph.nodes[e.source].op, link(e.source))
+            for e in takes[:LISTED]
+        ],
+        "feeds": [
+            (graph.nodes[n].name or "the graph", graph.nodes[n].op, link(n))
+            for n in list(users)[:LISTED]
+        ],
+        "calls": [(graph.nodes[e.source].name, link(e.source)) for e in edges if e.is_call][
+            :LISTED
+        ],
+        "more_taken": max(0, len(takes) - LISTED),
+        "more_fed": max(0, len(users) - LISTED),
+        "findings": marked.get(number, []),
+        "outside": "" if graph.is_hlo else next(outside, ""),
+        "inside": "" if graph.is_hlo else next(inside, ""),
+    }
+
+
+def _source_in_the_upload(page: RunPage, origin: str) -> str:
+    if not (origin and page.module and page.module.snapshot):
+        return ""
+    upload = stored_graphs.graph(page.module.snapshot)
+    return upload.nodes[number].source if (number := upload.find(origin)) else ""
 
 
 @require_safe
-def detail(request: HttpRequest, pk: UUID) -> HttpResponse:
-    run = run_or_404(request, pk, status=Run.Status.DONE)
-    report = reports.load(run, with_passes=False)
-    name = request.GET.get("name", "")
-    digests = dict.fromkeys(
-        [report.graph.snapshot, *(module.snapshot for module in report.modules)]
-    )
-    for digest in filter(None, digests):
-        if found := nodes.find(b"".join(blobs.chunks(digest)), name):
-            about = [
-                f for f in report.findings if f.logged and name in f.logged.graph_nodes.values()
-            ]
-            context = {"run": run, "project": run.project, "found": found, "findings": about}
-            return render(request, "runs/node.html", context)
-    raise Http404
+def history(request: HttpRequest, pk: UUID) -> HttpResponse:
+    """It reads every snapshot of a chain, so the graph's page loads it afterwards."""
+    page, name = RunPage.of(request, pk), request.GET.get("node", "")
+    version = versions.named(page, request.GET.get("graph", ""))
+    chain, track = _trail(page, version, name, request.GET.get("function", ""))
+    context: dict[str, Any] = {
+        "here": page,
+        "run": page.run,
+        "is_upload": version and not version.key,
+    }
+    try:
+        context["history"] = chain and histories.of(name, track, chain, stored_graphs.text)
+    except stored_graphs.Unreadable as error:
+        context["problem"] = str(error)
+    return render(request, "runs/graph/history.html", context)
+
+
+def _trail(
+    page: RunPage, version: Version | None, name: str, function: str
+) -> tuple[Chain | None, histories.Tracker]:
+    if (
+        version
+        and version.key
+        and (page.module or not function or (version.chain and version.chain.first.engine == "xla"))
+    ):
+        return version.chain, histories.by_name(name)
+    if page.module:
+        return versions.main_chain(page), histories.by_origin(name)
+    own = next((chain for chain in page.busy_chains if chain.first.item == function), None)
+    if function and not own:
+        return versions.main_chain(page), histories.by_inlined_name(name)
+    return own or versions.main_chain(page), histories.by_name(name)
+
+
+@require_safe
+def places(request: HttpRequest, pk: UUID, number: int) -> HttpResponse:
+    """The layers and source lines of a finding. It reads the graph, so the report loads it afterwards."""
+    page = RunPage.of(request, pk)
+    if not 0 < number <= len(page.report.findings):
+        raise Http404
+    finding = page.report.findings[number - 1]
+    page = RunPage(request, page.run, finding.module)
+    found: dict[tuple[str, str], str] = {}
+    with contextlib.suppress(stored_graphs.Unreadable):
+        if upload := versions.named(page, ""):
+            graph = stored_graphs.graph(upload.digest)
+            link = changes.node_links(page, graph)
+            for node in filter(None, (locate(graph, name) for name in finding.nodes)):
+                found.setdefault(
+                    (graph.layer(node), graph.nodes[node].source),
+                    link(node).removesuffix("&near=2"),
+                )
+    listed = [(*place, link) for place, link in found.items() if any(place)]
+    return render(request, "runs/partials/places.html", {"places": listed[:PLACES]})

@@ -4,6 +4,8 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from app.accounts.access import can_write, visible_projects
+from app.runs import trends
+from app.runs.filters import RunFilters
 from app.runs.views.lookup import project_or_404
 from app.runs.views.uploads import upload_context
 
@@ -21,11 +23,15 @@ def home(request: HttpRequest) -> HttpResponse:
 @require_safe
 def run_list(request: HttpRequest, slug: str) -> HttpResponse:
     project = project_or_404(request, slug)
-    runs = project.runs.defer("report", "options")
+    filters = RunFilters(request.GET)
+    runs = filters.apply(project.runs.defer("report", "options"))
     page = Paginator(runs, RUNS_PER_PAGE).get_page(request.GET.get("page"))
     context = {
         **upload_context(project),
         "page": page,
+        "filters": filters,
+        "is_new": not page and not filters.has_changed(),
+        "trends": trends.of(runs),
         "any_active": any(run.is_active for run in page),
         "can_write": can_write(request, project),
     }

@@ -3,6 +3,7 @@ from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
@@ -11,7 +12,9 @@ from app.runs import lease
 from app.runs.models import Run
 from app.runs.views import report_page
 from app.runs.views.lookup import run_or_404
-from compiler_core.report import STAGE_NAMES
+from app.runs.views.run_page import RunPage
+from compiler_core.export import markdown
+from compiler_core.report import STAGE_NAMES, Severity
 
 
 @require_safe
@@ -20,7 +23,9 @@ def detail(request: HttpRequest, pk: UUID) -> HttpResponse:
     context = {"run": run, "project": run.project, "can_write": can_write(request, run.project)}
     if run.status != Run.Status.DONE:
         return render(request, "runs/unfinished.html", {**context, **_progress_context(run)})
-    return render(request, "runs/report.html", context | report_page.context(request, run))
+    if "passes" in request.GET:
+        return redirect(f"{reverse('run-passes', args=[pk])}?{request.GET.urlencode()}")
+    return render(request, "runs/report.html", report_page.context(request, run))
 
 
 @require_safe
@@ -29,6 +34,13 @@ def progress(request: HttpRequest, pk: UUID) -> HttpResponse:
     if not run.is_active:
         return HttpResponseClientRefresh()
     return render(request, "runs/partials/progress.html", {"run": run, **_progress_context(run)})
+
+
+@require_safe
+def summary(request: HttpRequest, pk: UUID) -> HttpResponse:
+    page = RunPage.of(request, pk)
+    text = markdown.render([page.report], Severity.FATAL).strip()
+    return render(request, "runs/summary.html", page.context(markdown=text))
 
 
 @require_POST

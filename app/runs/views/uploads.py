@@ -73,6 +73,8 @@ def _submit(request: HttpRequest, project: Project, form: UploadForm) -> Run:
             name=name,
             inputs=inputs,
             log=log,
+            branch=form.cleaned_data["branch"],
+            commit=form.cleaned_data["commit"],
         )
 
 

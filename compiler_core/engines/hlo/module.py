@@ -32,6 +32,7 @@ class Instruction:
     attrs: dict[str, str] = field(default_factory=dict)
     literal: str = ""  # A constant's value, or a parameter's number.
     scope: str = ""  # The op_name that the framework gave it.
+    metadata: str = field(default="", compare=False)
 
     def integers(self, attr: str) -> list[int]:
         return integers(self.attrs.get(attr, ""))

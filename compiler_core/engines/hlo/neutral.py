@@ -20,8 +20,10 @@ _compact = json.JSONEncoder(separators=(",", ":")).encode
 class Converter:
     """`scopes` restores the framework's names on a module whose op_names are the upload's instructions."""
 
-    def __init__(self, scopes: Mapping[str, str] | None = None) -> None:
-        self._scopes = scopes or {}
+    def __init__(
+        self, scopes: Mapping[str, str] | None = None, sources: Mapping[str, str] | None = None
+    ) -> None:
+        self._scopes, self._sources = scopes or {}, sources or {}
         # Each is held beside its JSON, so that its id is not used again.
         self._nodes: dict[int, tuple[Instruction, str]] = {}
         self._functions: dict[int, tuple[Computation, str]] = {}
@@ -58,6 +60,10 @@ class Converter:
                 "literal": _shortened(instruction.literal),
                 "scope": self._scopes.get(instruction.scope, instruction.scope),
             }
+            if instruction.scope in self._scopes:
+                node["origin"] = instruction.scope
+            if instruction.name in self._sources:
+                node["source"] = self._sources[instruction.name]
             self._nodes[id(instruction)] = instruction, _compact(node)
         return self._nodes[id(instruction)][1]
 

@@ -81,6 +81,7 @@ class _Thread:
             nodes_after=0,
             seconds=0.0,
             snapshot="",
+            snapshot_before="",
         )
         self._runs[key] += 1
         self._log.between_pipelines = False

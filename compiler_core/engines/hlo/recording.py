@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
+from functools import lru_cache
 from pathlib import Path
 
 from ..protocol import XlaPass
@@ -17,20 +18,33 @@ MAX_INSERTED = 200
 def add_snapshots(rows: list[XlaPass], folder: Path, reader: Reader) -> list[str]:
     """Returns the instructions that dynamic_padder inserted."""
     files = dump_files.pass_files((folder / DUMPS).glob("*.txt"))
+    attach(rows, files, reader)
+    padding = (pair for pair in zip(files, files[1:]) if pair[1].after == PADDER)
+    return [line for pair in padding for line in _inserted(*pair, reader)][:MAX_INSERTED]
+
+
+def attach(rows: list[XlaPass], files: list[PassFile], reader: Reader) -> None:
+    """Gives each pass that changed the module the snapshots from before and after it."""
     waiting: dict[str, deque[int]] = defaultdict(deque)
     for position, file in enumerate(files):
         waiting[file.after].append(position)
-    inserted: list[str] = []
+
+    @lru_cache(maxsize=None)
+    def snapshot(position: int) -> str:
+        return reader.keep(reader.module(files[position].path)) if position >= 0 else ""
+
     for row in rows:
         own = waiting[row["name"].replace(" ", "_")]
-        if row["status"] != "changed" or not own:
-            continue
-        position = own.popleft()
-        after = reader.module(files[position].path)
-        row["snapshot"] = reader.keep(after)
-        if after and row["name"] == PADDER and position:
-            inserted += _inserted(files[position - 1], files[position], reader)
-    return inserted[:MAX_INSERTED]
+        if row["status"] == "changed" and own:
+            row["snapshot"], row["snapshot_before"] = snapshot(own[0]), snapshot(own.popleft() - 1)
+    # A pipeline's file comes after those of its passes, so it began where the first of them did.
+    first_within: dict[int, str] = {}
+    for row in reversed(rows):
+        inner = first_within.pop(row["depth"] + 1, "")
+        if row["snapshot"]:
+            row["snapshot_before"] = inner or row["snapshot_before"]
+        if row["snapshot_before"] or inner:
+            first_within[row["depth"]] = row["snapshot_before"] or inner
 
 
 def _inserted(first: PassFile, second: PassFile, reader: Reader) -> list[str]:

@@ -121,7 +121,8 @@ def _instruction(line: str) -> Instruction:
         instruction.operands = _OPERAND.findall(inside) or re.findall(
             r"[^\s,]+", _COMMENT.sub("", inside)
         )
-    scope = _SCOPE.search(instruction.attrs.pop("metadata", plain[0] if plain else ""))
+    instruction.metadata = instruction.attrs.pop("metadata", plain[0] if plain else "")
+    scope = _SCOPE.search(instruction.metadata)
     instruction.scope = scope[1] if scope else ""
     return instruction
 

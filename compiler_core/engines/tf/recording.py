@@ -11,7 +11,7 @@ from typing import Any
 
 from ..child import LOG, Call
 from ..hlo import pass_log
-from . import dumps, library
+from . import cluster_dumps, dumps, library
 
 MARK = "graphtriage target: "
 CLUSTERING = "mark_for_compilation_pass=3,compilability_check_util=3,device_compilation_profiler=1"
@@ -64,6 +64,7 @@ class Recorder:
         if self._level == "snapshots":
             os.environ["TF_DUMP_GRAPH_PREFIX"] = str(self._folder / dumps.FOLDER)
             os.environ["TF_DUMP_GRAPH_FMT"] = "BIN"
+            cluster_dumps.ask_for(self._folder)
             self._slimmer.start()
         return self
 

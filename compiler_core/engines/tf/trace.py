@@ -8,8 +8,8 @@ from typing import Any
 
 from ..child import LOG, Call
 from ..hlo import pass_log
-from ..protocol import PassRow, Program, Rewrite, Trace
-from . import cluster_log, dumps, failures, grappler_log, neutral, replay, runner
+from ..protocol import PassRow, Program, Rewrite, Trace, XlaPass
+from . import cluster_dumps, cluster_log, dumps, failures, grappler_log, neutral, replay, runner
 from .grappler_log import Row
 
 MAX_REWRITES = 20
@@ -23,10 +23,14 @@ def run(call: Call) -> Trace:
     )
     trace["clusters"], trace["unclustered"], renamed = cluster_log.read(recorded)
     trace["xla_passes"] = pass_log.read(recorded / LOG).rows
+    by_module: dict[str, list[XlaPass]] = {}
     for row in trace["xla_passes"]:
+        by_module.setdefault(row["module"], []).append(row)
         row["module"] = renamed.get(row["module"].partition("__Xla")[0], row["module"])
     rows = grappler_log.rows(recorded, call.arguments["finished"])
     add_passes(call, trace, recorded, rows, program, gpu_architecture="")
+    call.checkpoint(trace)
+    trace["snapshots_dropped"] += cluster_dumps.add_snapshots(by_module, recorded, call.folder)
     return trace
 
 
@@ -103,6 +107,7 @@ def _outcome(
         nodes_after=nodes[1],
         seconds=row.seconds,
         snapshot=store.keep(after) if changed and after else "",
+        snapshot_before=store.keep(before) if before and (changed or status == "failed") else "",
         rewrites=_rewrites(before, after) if changed and before and after else [],
     )
 

@@ -7,7 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from ..child import Call
-from ..hlo import elided, formulas, names, needs, neutral, other_versions, portable, survey, text
+from ..hlo import (
+    elided,
+    formulas,
+    names,
+    needs,
+    neutral,
+    other_versions,
+    portable,
+    sources,
+    survey,
+    text,
+)
 from ..hlo.module import Module
 from ..hlo_protocol import Reading, ReadRequest, Survey
 from ..snapshots import Store
@@ -42,12 +53,15 @@ def run(call: Call) -> Reading:
             problem["line"] -= 1
         return reading
     reach("survey")
-    module = text.parse(route.printed(parsed))
+    printed = route.printed(parsed)
     del parsed
+    module = text.parse(printed)
     if request["form"] == "hlo":
         names.restore(module, path.read_text("utf-8"))
         module.name = module.entry_name if module.name == UNNAMED else module.name
-    found, sendable = _survey(module, call.folder)
+    lines_of_code = sources.of(module, printed)
+    del printed
+    found, sendable = _survey(module, call.folder, lines_of_code)
     reading["survey"], found["translated"] = found, translated
     try:
         given.save(request, found, call.job, call.folder)
@@ -116,7 +130,7 @@ def _parse_without_unknown_header(source: str) -> Any:
             source = source[: header.start()] + ", ".join(kept) + source[header.end() :]
 
 
-def _survey(module: Module, folder: Path) -> tuple[Survey, Module]:
+def _survey(module: Module, folder: Path, lines_of_code: dict[str, str]) -> tuple[Survey, Module]:
     """With the module that can go through StableHLO."""
     left_out = [
         survey.place(i, str(i.shape)) for i in module.instructions() if i.target == elided.TARGET
@@ -136,7 +150,7 @@ def _survey(module: Module, folder: Path) -> tuple[Survey, Module]:
         entry=module.entry_name,
         instructions=sum(len(c.instructions) for c in module.computations.values()),
         computations=len(module.computations),
-        snapshot=Store(folder).keep(neutral.Converter().json(uploaded)),
+        snapshot=Store(folder).keep(neutral.Converter(sources=lines_of_code).json(uploaded)),
         parameters=survey.parameters(module),
         results=results,
         obstacles=survey.obstacles(sendable, module.attrs),

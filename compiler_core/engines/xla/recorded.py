@@ -37,6 +37,7 @@ def run(call: Call) -> Recorded:
                 nodes_after=_size(after),
                 seconds=0.0,
                 snapshot=reader.keep(after),
+                snapshot_before=reader.keep(before),
             )
             row["status"] = row["status"] if before else "unknown"
             runs[file.pipeline, file.after] += 1

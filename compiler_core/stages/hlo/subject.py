@@ -132,6 +132,7 @@ class Subject:
                 route=route,
                 device=device,
                 snapshot=self.study.snapshot(reader.folder, row["snapshot"]),
+                snapshot_before=self.study.snapshot(reader.folder, row["snapshot_before"]),
             )
             for row in rows
         ]

@@ -1,0 +1,80 @@
+"""Diagnose the caller's own files from a terminal, on one set of warm engines."""
+
+import shutil
+import signal
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+from compiler_core import export
+from compiler_core.errors import EngineUnavailable, RefusedInput
+from compiler_core.export.result import printable
+from compiler_core.limits import Limits
+from compiler_core.options import Options
+from compiler_core.pipeline import diagnose
+from compiler_core.sandbox import Engine
+from compiler_core.stages.study import KeepSnapshot
+
+
+@dataclass
+class Checker:
+    options: Options
+    inputs: Path | None
+    engine: Engine
+    limits: Limits
+
+    def check(
+        self, file: str, log: Path | None = None, keep_snapshot: KeepSnapshot | None = None
+    ) -> export.Result:
+        def progress(stage: str, activity: str) -> None:
+            click.echo(printable(f"{file}: {stage}: {activity}"), err=True)
+
+        try:
+            with as_path(file) as path:
+                report = diagnose(
+                    path,
+                    self.options,
+                    name=file,
+                    inputs=self.inputs,
+                    log=log,
+                    engine=self.engine,
+                    limits=self.limits,
+                    progress=progress,
+                    keep_snapshot=keep_snapshot,
+                )
+        except (RefusedInput, EngineUnavailable, OSError) as error:
+            return export.Refusal(file, str(error))
+        for warning in report.warnings:
+            click.echo(f"Warning: {warning}", err=True)
+        return report
+
+
+@contextmanager
+def checking(options: Options, inputs: Path | None) -> Iterator[Checker]:
+    try:
+        limits = Limits.from_environment()
+    except ValueError as error:
+        raise click.UsageError(str(error)) from error
+    # So that job folders are removed when a CI runner ends the step.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    # The files are the caller's own, on the caller's machine, so a missing sandbox only warns.
+    with Engine(allow_unconfined=True) as engine:
+        yield Checker(options, inputs, engine, limits)
+
+
+@contextmanager
+def as_path(file: str) -> Iterator[Path]:
+    path = Path(file)
+    if file != "-" and not path.is_fifo():
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as folder, click.open_file(file, "rb") as stream:
+        path = Path(folder, "input")
+        with path.open("wb") as copy:
+            shutil.copyfileobj(stream, copy)
+        yield path

@@ -1,0 +1,49 @@
+"""`graphtriage diff`: check two files and say what changed, with no server and no database."""
+
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import click
+
+from app.cli.checking import Checker, checking
+from app.cli.options import chosen_options, how_to_run
+from app.cli.status import REFUSED
+from compiler_core.diff import graphs, runs
+from compiler_core.diff.checks import Side
+from compiler_core.export import Refusal
+from compiler_core.export import diff as export
+from compiler_core.export.result import printable
+from compiler_core.graph.index import Graph
+
+
+@click.command()
+@click.argument("a")
+@click.argument("b")
+@how_to_run
+@click.option("--format", "format_name", type=click.Choice(list(export.FORMATS)), default="text")
+def diff(a: str, b: str, inputs: Path | None, format_name: str, **chosen: Any) -> None:
+    """Check A and B with the same options, and say what changed from A to B.
+
+    Exit status: 2 for refused input or usage, else 0.
+    """
+    with tempfile.TemporaryDirectory() as name, checking(chosen_options(chosen), inputs) as checker:
+        snapshots = Path(name)
+
+        def compare_graphs(*digests: str) -> graphs.GraphDiff:
+            return graphs.structural(*(Graph.read((snapshots / d).read_bytes()) for d in digests))
+
+        old, new = (_side(checker, file, snapshots) for file in (a, b))
+        click.echo(export.FORMATS[format_name](runs.compare(old, new, compare_graphs)), nl=False)
+
+
+def _side(checker: Checker, file: str, snapshots: Path) -> Side:
+    def keep(digest: str, snapshot: bytes) -> None:
+        (snapshots / digest).write_bytes(snapshot)
+
+    result = checker.check(file, keep_snapshot=keep)
+    if isinstance(result, Refusal):
+        click.echo(printable(f"{result.name}: {result.error}"), err=True)
+        sys.exit(REFUSED)
+    return Side(result, checker.options)

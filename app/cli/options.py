@@ -1,0 +1,102 @@
+"""The options that say how to run a file. `check` and `diff` share them."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from compiler_core.errors import RefusedInput
+from compiler_core.options import Options, parse_gpu_architecture, parse_input_shapes
+from compiler_core.report import Mode
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+def _parsed_by(
+    parse: Callable[[Any], object],
+) -> Callable[[click.Context, click.Parameter, Any], object]:
+    def callback(context: click.Context, parameter: click.Parameter, value: Any) -> object:
+        try:
+            return parse(value)
+        except RefusedInput as error:
+            raise click.BadParameter(str(error)) from error
+
+    return callback
+
+
+_OPTIONS = (
+    click.option(
+        "--mode",
+        type=click.Choice([mode.value for mode in Mode]),
+        help="How you run the graph. Default: auto-cluster, or jit if the graph asks for XLA.",
+    ),
+    click.option(
+        "--input",
+        "input_shapes",
+        metavar="NAME=2x3",
+        multiple=True,
+        callback=_parsed_by(parse_input_shapes),
+        help="An input's shape. Repeatable.",
+    ),
+    click.option(
+        "--inputs",
+        metavar="F.npz",
+        type=EXISTING_FILE,
+        help="Real values, by input name.",
+    ),
+    click.option(
+        "--output", "outputs", metavar="NAME", multiple=True, help="What to fetch. Repeatable."
+    ),
+    click.option("--signature", metavar="S", default="", help="Check only this signature."),
+    click.option(
+        "--virtual-gpu",
+        metavar="ARCH",
+        default="",
+        callback=_parsed_by(parse_gpu_architecture),
+        help="Also run Grappler for a GPU of this compute capability, such as 8.0.",
+    ),
+    click.option(
+        "--device",
+        type=click.Choice(["cpu", "gpu"]),
+        default="cpu",
+        help="Where XLA modules compile and run. Default: cpu.",
+    ),
+    click.option(
+        "--toolchain",
+        type=click.Choice(["default"]),
+        expose_value=False,
+        help="Which TensorFlow and JAX run them.",
+    ),
+    click.option(
+        "--timeout",
+        metavar="SECONDS",
+        type=click.FloatRange(0, 1e7, min_open=True),
+        help="For each file. Default: 600.",
+    ),
+)
+log_option = click.option(
+    "--log",
+    metavar="LOG",
+    type=EXISTING_FILE,
+    help="The log of your own run of this graph. Each message is marked reproduced or not.",
+)
+fail_on_option = click.option(
+    "--fail-on",
+    type=click.Choice(["hazard", "degraded", "fatal"]),
+    default="fatal",
+    show_default=True,
+)
+
+
+def how_to_run(command: Command) -> Command:
+    """Its values are `inputs` and those that `chosen_options` takes."""
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def chosen_options(chosen: dict[str, Any]) -> Options:
+    mode = Mode(chosen["mode"]) if chosen["mode"] else None
+    return Options(**{**chosen, "mode": mode, "outputs": list(chosen["outputs"])})

@@ -1,0 +1,3 @@
+"""Exit statuses."""
+
+FAILED, REFUSED, INCONCLUSIVE = 1, 2, 3

@@ -1,0 +1,72 @@
+"""Small drawings. They are SVG, because the content security policy allows no inline style."""
+
+import math
+
+from django import template
+from django.utils.html import format_html
+
+from compiler_core.report import OutputCheck
+
+register = template.Library()
+
+# As in the stylesheet, which cannot put content into SVG.
+GLYPHS = {
+    "clean": "✓",
+    "benign": "●",
+    "hazard": "▲",
+    "degraded": "▼",
+    "unknown": "?",
+    "inconclusive": "?",
+    "fatal": "◆",
+    "added": "+",
+    "removed": "\u2212",
+    "changed": "~",
+    "rewired": "\u2192",
+    "follows": "\u2248",
+    "weights": "w",
+}
+# The powers of ten that the error plot spans.
+LEAST_ERROR, MOST_ERROR = -12, 1
+_BAR = '<svg class="bar {}" viewBox="0 0 100 10" preserveAspectRatio="none" aria-hidden="true">{}</svg>'
+
+
+@register.filter
+def glyph(word: str) -> str:
+    return GLYPHS.get(word, "")
+
+
+@register.simple_tag
+def bar(value: float | None, most: float | None, style: str = "") -> str:
+    width = max(100 * value / most, 1) if value and most else 0
+    return format_html(_BAR, style, _rectangle(0, width))
+
+
+@register.simple_tag
+def growth_bar(value: int, most: int) -> str:
+    """From the middle: left for fewer nodes, right for more."""
+    width = max(50 * abs(value) / most, 1) if value and most else 0
+    style = "growth removed" if value < 0 else "growth added"
+    return format_html(_BAR, style, _rectangle(50 - width if value < 0 else 50, width))
+
+
+@register.simple_tag
+def error_bar(check: OutputCheck) -> str:
+    """On a log scale, with a tick at the tolerance."""
+    error = (
+        _on_log_scale(check.error) if check.error is not None else 100 * (check.status == "differs")
+    )
+    tick = _rectangle(min(_on_log_scale(check.tolerance), 99), 1, "tick")
+    return format_html(
+        _BAR, f"errors {check.status}", format_html("{}{}", _rectangle(0, error), tick)
+    )
+
+
+def _on_log_scale(number: float) -> float:
+    power = min(max(math.log10(number), LEAST_ERROR), MOST_ERROR) if number > 0 else LEAST_ERROR
+    return 100 * (power - LEAST_ERROR) / (MOST_ERROR - LEAST_ERROR)
+
+
+def _rectangle(x: float, width: float, style: str = "") -> str:
+    return format_html(
+        '<rect class="{}" x="{}" width="{}" height="10"/>', style, f"{x:.1f}", f"{width:.1f}"
+    )

@@ -1,0 +1,54 @@
+"""Each model's verdicts and compile times over its latest runs."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+
+from app.runs.models import Run
+
+RUNS_READ, MODELS, RUNS_PER_MODEL = 500, 6, 24
+# The plot's own units.
+LEFT, RIGHT, TOP, BOTTOM = 12, 308, 8, 48
+
+
+class Point(NamedTuple):
+    run: Any
+    x: float
+    y: float | None
+
+
+@dataclass
+class Trend:
+    name: str
+    points: list[Point]
+    longest: float
+
+    @property
+    def line(self) -> str:
+        return " ".join(f"{point.x},{point.y}" for point in self.points if point.y is not None)
+
+
+def of(runs: QuerySet[Run]) -> list[Trend]:
+    """Runs stand at equal steps, so that a busy day does not hide its own."""
+    columns = "id", "name", "verdict", "compile_seconds", "created_at", "branch"
+    by_name: dict[str, list[Any]] = {}
+    for run in runs.filter(status=Run.Status.DONE).values_list(*columns, named=True)[:RUNS_READ]:
+        by_name.setdefault(run.name, []).append(run)
+    repeated = [(name, own[:RUNS_PER_MODEL][::-1]) for name, own in by_name.items() if len(own) > 1]
+    return [_trend(name, own) for name, own in repeated[:MODELS]]
+
+
+def _trend(name: str, runs: list[Any]) -> Trend:
+    longest = max(run.compile_seconds or 0 for run in runs)
+    points = [
+        Point(
+            run,
+            round(LEFT + (RIGHT - LEFT) * place / (len(runs) - 1), 1),
+            round(BOTTOM - (BOTTOM - TOP) * run.compile_seconds / longest, 1)
+            if run.compile_seconds
+            else None,
+        )
+        for place, run in enumerate(runs)
+    ]
+    return Trend(name, points, longest)

@@ -1,0 +1,106 @@
+"""What changed between any two runs."""
+
+from typing import Any
+from uuid import UUID
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_safe
+
+from app.runs import diffs, reports
+from app.runs.models import Run
+from app.runs.views import changes
+from app.runs.views.downloads import attachment
+from app.runs.views.lookup import project_or_404, run_or_404
+from app.runs.views.run_page import RunPage
+from compiler_core.diff import runs
+from compiler_core.diff.result import RunDiff
+from compiler_core.export import diff as export
+
+CHOICES, PASSES_SHOWN = 30, 300
+
+
+@require_safe
+def compare(request: HttpRequest, slug: str) -> HttpResponse:
+    """Two runs that were ticked in the list. The earlier one is the base."""
+    project = project_or_404(request, slug)
+    ticked = project.runs.filter(pk__in=filter(None, map(_uuid, request.GET.getlist("run")[:10])))
+    chosen = list(ticked.filter(status=Run.Status.DONE).values_list("pk", flat=True))
+    if len(chosen) != 2:
+        return render(request, "runs/diff/tick_two.html", {"project": project})
+    return redirect(f"{reverse('run-diff', args=[chosen[0]])}?base={chosen[1]}")
+
+
+@require_safe
+def diff(request: HttpRequest, pk: UUID) -> HttpResponseBase:
+    page = RunPage.of(request, pk)
+    if not request.GET.get("base"):
+        if previous := page.run.previous():
+            return redirect(page.url("run-diff", base=previous.pk))
+        return render(
+            request, "runs/diff.html", page.context("run-diff", choices=_choices(page.run))
+        )
+    if not (base_id := _uuid(request.GET["base"])):
+        raise Http404
+    base = run_or_404(request, base_id, status=Run.Status.DONE)
+    found = diffs.between(reports.side(base), reports.side(page.run))
+    if (format_name := request.GET.get("format", "")) in export.FORMATS:
+        extension = "txt" if format_name == "text" else format_name
+        return attachment([export.FORMATS[format_name](found).encode()], f"diff-{pk}.{extension}")
+    passes = [row for row in found.passes if row.differs or request.GET.get("passes") == "all"]
+    context = page.context(
+        "run-diff",
+        base=base,
+        choices=list(dict.fromkeys([base, *_choices(page.run)])),
+        diff=found,
+        groups=_groups(found, page.run, base),
+        graph_in_words=runs.graph_in_words(found.graph),
+        passes=passes[:PASSES_SHOWN],
+        passes_left_out=len(passes[PASSES_SHOWN:]),
+        differing=sum(row.differs for row in found.passes),
+        **_graph(page, RunPage(request, base), found),
+    )
+    return render(request, "runs/diff.html", context)
+
+
+def _groups(found: RunDiff, run: Run, base: Run) -> list[tuple[str, list[Any], Run, str]]:
+    """Each with the run that has its findings, and the name of the other."""
+    findings = found.findings
+    groups = (
+        ("New", findings.new, run, "the base"),
+        ("Resolved", findings.resolved, base, "this run"),
+        ("Not checked", findings.not_checked, base, "this run"),
+        ("Unchanged", findings.unchanged, run, "the base"),
+    )
+    return [group for group in groups if group[1]]
+
+
+def _graph(page: RunPage, base: RunPage, found: RunDiff) -> dict[str, Any]:
+    """Of several modules, the one that was asked for, or else the first that changed."""
+    pairs = runs.graph_pairs(base.report, page.report) if found.graph.compared else []
+    changed = list(dict.fromkeys(node.module for node in found.graph.nodes))
+    names = page.request.GET.get("module"), *changed
+    pair = next((pair for name in names for pair in pairs if pair.module == name), None)
+    if not (pair and (graphs := diffs.of_graphs(pair.old, pair.new))):
+        return {}
+    old = changes.node_links(RunPage(page.request, base.run, pair.old_module), graphs.old)
+    new = changes.node_links(RunPage(page.request, page.run, pair.module), graphs.new)
+    return {
+        "changes": changes.context(page.request, graphs, old, new),
+        "changed_modules": changed,
+        "shown_module": pair.module,
+    }
+
+
+def _choices(run: Run) -> list[Run]:
+    others = run.project.runs.filter(status=Run.Status.DONE).exclude(pk=run.pk).defer("report")
+    return [*others.filter(name=run.name)[:CHOICES], *others.exclude(name=run.name)[:CHOICES]]
+
+
+def _uuid(text: str) -> UUID | None:
+    try:
+        return UUID(text)
+    except ValueError:
+        return None

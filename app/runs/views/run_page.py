@@ -1,0 +1,92 @@
+"""What every page of a finished run starts from. Of several modules, each shows one at a time."""
+
+from functools import cached_property
+from typing import Any, Self
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.http import urlencode
+
+from app.accounts.access import can_write
+from app.runs import reports
+from app.runs.models import PassOutcome, Run
+from app.runs.views.lookup import run_or_404
+from compiler_core.report import Finding, Module, Stage, Verdict
+from compiler_core.view.timeline import QUIET, Chain
+
+TABS = {
+    "run": "Report",
+    "run-passes": "Passes",
+    "run-graph": "Graph",
+    "run-clusters": "Clusters",
+    "run-pad": "Padding",
+    "run-execute": "Execution",
+    "run-diff": "Changes",
+}
+
+
+class RunPage:
+    def __init__(self, request: HttpRequest, run: Run, module: str | None = None) -> None:
+        self.request, self.run = request, run
+        self.report = report = reports.load(run, with_passes=False)
+        self.leading = (
+            report.findings[0] if report.findings and report.verdict != "benign" else None
+        )
+        self.modules = sorted(report.modules, key=_importance, reverse=True)
+        names = module, request.GET.get("module"), self.leading and self.leading.module
+        named = (listed for name in names for listed in self.modules if listed.name == name)
+        self.module = next(named, self.modules[0] if self.modules else None)
+        self.module_name = self.module.name if self.module else ""
+
+    @classmethod
+    def of(cls, request: HttpRequest, pk: UUID) -> Self:
+        return cls(request, run_or_404(request, pk, status=Run.Status.DONE))
+
+    @property
+    def passes(self) -> QuerySet[PassOutcome]:
+        return self.run.passes.filter(module__in=["", self.module_name])
+
+    @cached_property
+    def busy_chains(self) -> list[Chain]:
+        """Without the passes that did nothing, which are most."""
+        return reports.chains(self.passes.exclude(status__in=QUIET))
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [f for f in self.report.findings if f.module in ("", self.module_name)]
+
+    def stage(self, name: str) -> Stage | None:
+        own = (s for s in self.report.stages if (s.name, s.module) == (name, self.module_name))
+        return next(own, None)
+
+    def url(self, route: str, *arguments: int, **query: object) -> str:
+        module = self.module_name if len(self.modules) > 1 else None
+        given = {
+            key: str(value)
+            for key, value in {"module": module, **query}.items()
+            if value is not None
+        }
+        return reverse(route, args=[self.run.pk, *arguments]) + f"?{urlencode(given)}" * bool(given)
+
+    def context(self, tab: str = "run", **more: Any) -> dict[str, Any]:
+        has_stages = self.module or not self.report.is_of_a_log
+        shown = TABS if has_stages else ("run", "run-passes", "run-diff")
+        labels = TABS | ({"run-clusters": "Fusions"} if self.module else {})
+        return {
+            "run": self.run,
+            "project": self.run.project,
+            "can_write": can_write(self.request, self.run.project),
+            "report": self.report,
+            "modules": self.modules,
+            "module": self.module,
+            "tabs": [(labels[route], self.url(route), route == tab) for route in shown],
+            "here": self,
+            **more,
+        }
+
+
+def _importance(module: Module) -> tuple[int, int]:
+    fine = list(Verdict).index(Verdict.BENIGN)
+    return max(list(Verdict).index(module.verdict), fine), module.instructions

@@ -1,0 +1,93 @@
+"""The pages of the cluster, pad and execute stages."""
+
+import contextlib
+from typing import Any
+from uuid import UUID
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from app.runs import stored_graphs
+from app.runs.views import versions
+from app.runs.views.run_page import RunPage
+from compiler_core.report import OutputCheck, OutputStatus, Target
+from compiler_core.view import clusters as membership
+
+ROWS_PER_PAGE = 50
+
+
+@require_safe
+def clusters(request: HttpRequest, pk: UUID) -> HttpResponse:
+    page = RunPage.of(request, pk)
+    own = [cluster for cluster in page.report.clusters if cluster.module == page.module_name]
+    own.sort(key=lambda cluster: -len(cluster.nodes))
+    optimised, graph = versions.named(page, "optimised"), None
+    with contextlib.suppress(stored_graphs.Unreadable):
+        graph = stored_graphs.graph(optimised.digest) if optimised else None
+    if page.module:
+        breakers = membership.of_fusions(graph) if graph else []
+    else:
+        inside = membership.in_clusters(graph, own) if graph else {}
+        breakers = membership.of_clusters(page.report.unclustered, graph, inside)
+    covered = sum(len(cluster.nodes) for cluster in own)
+    context = page.context(
+        "run-clusters",
+        stage=page.stage("cluster"),
+        version=optimised.key if optimised else None,
+        page=Paginator(own, ROWS_PER_PAGE).get_page(request.GET.get("page")),
+        largest=len(own[0].nodes) if own else 0,
+        compiled={chain.first.item for chain in page.busy_chains},
+        covered=covered,
+        total=covered + sum(len(breaker.nodes) for breaker in breakers),
+        breakers=breakers,
+        most_touched=max((len(breaker.touched) for breaker in breakers), default=0),
+    )
+    return render(request, "runs/clusters.html", context)
+
+
+@require_safe
+def pad(request: HttpRequest, pk: UUID) -> HttpResponse:
+    page = RunPage.of(request, pk)
+    bounded = page.module.bounded if page.module else []
+    context = page.context(
+        "run-pad",
+        stage=page.stage("pad"),
+        targets=[] if page.module else page.report.targets,
+        page=Paginator(bounded, ROWS_PER_PAGE).get_page(request.GET.get("page")),
+        most_bytes=max((value.data_bytes for value in bounded), default=0),
+    )
+    return render(request, "runs/pad.html", context)
+
+
+@require_safe
+def execute(request: HttpRequest, pk: UUID) -> HttpResponse:
+    page = RunPage.of(request, pk)
+    targets = [t for t in page.report.targets if not page.module or t.name == page.module_name]
+    targets.sort(key=lambda t: all(check.status is not OutputStatus.DIFFERS for check in t.outputs))
+    named = (target for target in targets if target.name == request.GET.get("target"))
+    target = next(named, targets[0] if targets else None)
+    context = page.context(
+        "run-execute", stage=page.stage("execute"), targets=targets, target=target
+    )
+    if target:
+        paginator = Paginator(sorted(target.outputs, key=_worst_first), ROWS_PER_PAGE)
+        context |= {"page": paginator.get_page(request.GET.get("page")), **_timings(page, target)}
+    return render(request, "runs/execute.html", context)
+
+
+def _worst_first(check: OutputCheck) -> tuple[int, bool, float]:
+    order = (OutputStatus.DIFFERS, OutputStatus.MATCH, OutputStatus.SHAPE_ONLY)
+    return order.index(check.status), check.kind == "variable", -(check.error or 0)
+
+
+def _timings(page: RunPage, target: Target) -> dict[str, Any]:
+    steps = {"Unoptimised": target.baseline_seconds, "Optimised": target.optimised_seconds}
+    stages = {s.name: s.seconds for s in page.report.stages if s.module == page.module_name}
+    return {
+        "steps": {label: seconds for label, seconds in steps.items() if seconds},
+        "slowest_step": max(seconds or 0 for seconds in steps.values()),
+        "stage_times": stages,
+        "slowest_stage": max(stages.values(), default=0),
+    }

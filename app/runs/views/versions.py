@@ -1,0 +1,83 @@
+"""The stored versions of a run's graph: as uploaded, optimised, and before or after any pass."""
+
+import re
+from typing import NamedTuple
+
+from app.runs import stored_graphs
+from app.runs.views.run_page import RunPage
+from compiler_core.graph.index import Graph
+from compiler_core.report import Route
+from compiler_core.view import clusters
+from compiler_core.view.timeline import Chain, Step
+
+MAX_LISTED = 40
+
+
+class Version(NamedTuple):
+    key: str
+    label: str
+    digest: str
+    chain: Chain | None = None  # The passes that it comes from.
+
+
+def listed(page: RunPage) -> list[Version]:
+    module, main = page.module, main_chain(page)
+    versions = [
+        Version("", "As uploaded", module.snapshot if module else page.report.graph.snapshot)
+    ]
+    if module:
+        versions += [
+            Version("optimised", "Optimised here", module.optimised_snapshot, main),
+            Version("recorded", "Optimised on your machine", module.recorded_snapshot),
+        ]
+    elif main and main.last_snapshot:
+        versions.append(
+            Version("optimised", "After Grappler", main.last_snapshot.outcome.snapshot, main)
+        )
+    others = (chain.last_snapshot for chain in page.busy_chains if chain is not main and not module)
+    versions += [
+        _of_a_pass("after", step)._replace(label=f"{step.outcome.item}, optimised")
+        for step in others
+        if step
+    ]
+    return [version for version in versions if version.digest][:MAX_LISTED]
+
+
+def named(page: RunPage, key: str) -> Version | None:
+    if asked := re.fullmatch(r"(before|after)-([0-9]{1,9})", key):
+        steps = (step for chain in page.busy_chains for step in chain.steps)
+        found = (_of_a_pass(asked[1], step) for step in steps if step.position + 1 == int(asked[2]))
+        return next((version for version in found if version.digest), None)
+    return next((version for version in listed(page) if version.key == key), None)
+
+
+def main_chain(page: RunPage) -> Chain | None:
+    """The passes that ran here on the upload itself."""
+    for chain in page.busy_chains:
+        p = chain.first
+        if p.route == Route.STABLEHLO or (p.engine, p.item, p.device) == (
+            "grappler",
+            "graph",
+            "cpu",
+        ):
+            return chain
+    return None
+
+
+def membership(page: RunPage, version: Version, graph: Graph) -> clusters.Membership:
+    if not graph.is_hlo:
+        return clusters.in_clusters(graph, page.report.clusters)
+    fused = clusters.in_fusions(graph)
+    if not fused and not version.key and page.module and page.module.optimised_snapshot:
+        return clusters.bound_for_fusions(
+            graph, stored_graphs.graph(page.module.optimised_snapshot)
+        )
+    return fused
+
+
+def _of_a_pass(side: str, step: Step) -> Version:
+    p, number = step.outcome, step.position + 1
+    digest = step.before if side == "before" else p.snapshot
+    return Version(
+        f"{side}-{number}", f"{side.capitalize()} {p.name} (pass {number})", digest, step.chain
+    )

@@ -1,0 +1,118 @@
+"""Whether one run made the check that gave another run's finding. If not, its absence proves nothing."""
+
+from typing import NamedTuple
+
+from compiler_core.diff.modules import pair_modules
+from compiler_core.evidence import Event
+from compiler_core.options import Options
+from compiler_core.report import Finding, PassStatus, Report, Route, Severity, StageStatus
+from compiler_core.rules import CATALOGUE
+
+_EVENTS = {rule.id: set(rule.on) for rule in CATALOGUE}
+# Reading the upload settles these.
+_READ = {
+    *(Event.MODEL_NOT_LOADED, Event.HLO_SYNTAX_ERROR, Event.HLO_PARSER_DIED),
+    *(Event.ELIDED_CONSTANTS, Event.SOURCELESS_DIMENSION, Event.UNBOUNDED_DIMENSION),
+}
+_IMPORTED = {Event.IMPORT_ERROR, Event.RAGGED_UNKNOWN_RANK}
+_COMPILED = {Event.HLO_INVALID, Event.HLO_PASS_FAILED, Event.HLO_COMPILER_DIED}
+_PADDED = {
+    *(Event.PADDING_LEAK, Event.WRONG_RESULT_SIZE, Event.BOUNDED_RESULT_DIFFERS),
+    *(Event.BOUNDED_RUN_FAILED, Event.SIZES_NOT_RUN),
+}
+_LOG_NOT_READ = ("not-a-compiler-log", "time-limit")
+
+
+class Side(NamedTuple):
+    report: Report
+    options: Options
+
+
+def why_unchecked(finding: Finding, found_in: Side, other: Side) -> str:
+    """A clause about the other run, or nothing if it made the check."""
+    report = other.report
+    is_from_a_log = finding.logged and not finding.logged.reproduced
+    if is_from_a_log or (found_in.report.is_of_a_log and not finding.module):
+        return _why_not_logged(finding, report)
+    if report.is_of_a_log and not report.modules:
+        return "" if finding.logged and not _why_not_logged(finding, report) else "it is only a log"
+    if bool(found_in.report.modules) != bool(report.modules):
+        return "it is of another kind of input"
+    module = pair_modules(found_in.report, report).get(finding.module)
+    if module is None:
+        return f"it has no module like {finding.module}"
+    events = _EVENTS.get(finding.rule, set())
+    if events & (_READ | _IMPORTED) and finding.severity is not Severity.UNKNOWN:
+        return _why_not_read(report, module, events)
+    if found_in.report.device != report.device:
+        return f"it ran on the {report.device.upper()}"
+    if Event.PASS_FAILED in events:
+        return _why_pass_not_run(finding, found_in, other)
+    return _why_not_run(finding, found_in, other, module, events)
+
+
+def _why_not_logged(finding: Finding, report: Report) -> str:
+    if not report.log:
+        return "it has no log"
+    is_unread = any(f.rule in _LOG_NOT_READ and not f.module for f in report.findings)
+    return "its log could not be judged" if is_unread else ""
+
+
+def _why_not_read(report: Report, module: str, events: set[Event]) -> str:
+    read = next((m.snapshot for m in report.modules if m.name == module), report.graph.snapshot)
+    return "" if read and (report.targets or not events & _IMPORTED) else "it could not be loaded"
+
+
+def _why_pass_not_run(finding: Finding, found_in: Side, other: Side) -> str:
+    """A pass on a virtual GPU says nothing of the same pass on the CPU, nor the other way round."""
+    if found_in.options.virtual_gpu not in ("", other.options.virtual_gpu):
+        return f"it had no virtual GPU {found_in.options.virtual_gpu}"
+    outcomes = [p for p in other.report.passes if p.engine == "grappler" and p.route != Route.LOG]
+    statuses = {outcome.status for outcome in outcomes if outcome.name == finding.pass_name}
+    if PassStatus.UNKNOWN in statuses:
+        return f"the outcome of {finding.pass_name} is not known there"
+    if not statuses:
+        return f"{finding.pass_name} did not run there"
+    return _why_not_ok(other.report, "", "compile") or _why_narrower(found_in, other)
+
+
+def _why_not_run(
+    finding: Finding, found_in: Side, other: Side, module: str, events: set[Event]
+) -> str:
+    report = other.report
+    if events & _COMPILED:
+        return _why_not_ok(report, module, "compile")
+    is_our_limit = finding.severity is Severity.UNKNOWN
+    if found_in.report.mode != report.mode and not is_our_limit:
+        return f"it ran in {report.mode} mode"
+    own = [f for f in report.findings if module in ("", f.module) and not f.logged]
+    if any(f.severity is Severity.UNKNOWN for f in own):
+        return "part of it could not be checked"
+    if is_our_limit and any(t.outputs for t in report.targets if module in ("", t.name)):
+        return _why_narrower(found_in, other)
+    stage = "pad" if events & _PADDED else "execute"
+    return _why_not_ok(report, module, stage) or _why_narrower(found_in, other)
+
+
+def _why_not_ok(report: Report, module: str, name: str) -> str:
+    statuses = {s.status for s in report.stages if s.name == name and module in ("", s.module)}
+    if StageStatus.FAILED in statuses:
+        return f"its {name} stage failed for another reason"
+    return "" if statuses == {StageStatus.OK} else f"its {name} stage was skipped"
+
+
+def _why_narrower(found_in: Side, other: Side) -> str:
+    if other.options.signature not in ("", found_in.options.signature):
+        return f"it ran only the signature '{other.options.signature}'"
+    wanted, fetched = set(found_in.options.outputs), set(other.options.outputs)
+    if fetched and not (wanted and wanted <= fetched):
+        return "it fetched only some outputs"
+    if _had_real_inputs(found_in.report) and not _had_real_inputs(other.report):
+        return "it was not fed real inputs"
+    if found_in.options.input_shapes and not other.options.input_shapes:
+        return "it was not given the input shapes"
+    return ""
+
+
+def _had_real_inputs(report: Report) -> bool:
+    return any(fed.origin == "given values" for target in report.targets for fed in target.fed)

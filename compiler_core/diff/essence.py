@@ -1,0 +1,101 @@
+"""What a node computes, with its names and metadata left out."""
+
+import math
+import re
+from typing import Any
+
+import msgspec
+
+from compiler_core.graph.index import Graph
+from compiler_core.graph.snapshot import Node
+
+# These hold a name, a counter or a fact about the exporting process.
+_METADATA = frozenset(
+    (
+        *("shared_name", "debug_name", "frame_name", "metadata", "config_proto", "tensor_name"),
+        *("backward_function_name", "forward_function_name", "api_implements"),
+        *("channel_id", "origin", "statistics"),
+    )
+)
+# The rest of TensorFlow's private attributes are its own notes.
+_PRIVATE_THAT_COUNT = frozenset(
+    ("_XlaMustCompile", "_XlaCompile", "_XlaSharding", "_noinline", "_kernel")
+)
+# These only repeat the types of a node's inputs and results.
+_TYPE_ATTRS = frozenset(("T", "SrcT", "Tin", "Tout", "Tparams", "output_shapes"))
+# Their strings are node and variable names.
+_TAKES_NAMES = frozenset(("Assert", "SaveV2", "RestoreV2"))
+_WEIGHT_TYPE = re.compile(r"b?float|complex|q?u?int(4|8)$|b?f\d|c\d|[su](4|8)$")
+_HLO_ARRAY = re.compile(r"(\w+)\[([\d,]*)\]")
+MAX_INDEX_ELEMENTS = 64
+
+
+class Essence(msgspec.Struct, gc=False):
+    op: str
+    attrs: dict[str, Any]
+    types: dict[str, Any]  # These may follow from its inputs.
+    weights: str = ""
+
+
+def has_shapes(graph: Graph) -> bool:
+    return any(node.shapes for node in graph.nodes)
+
+
+def of_graph(graph: Graph, with_shapes: bool) -> list[Essence]:
+    """A GraphDef has shapes only if its export asked for them."""
+    return [_of_node(graph, number, with_shapes) for number in range(len(graph))]
+
+
+def _of_node(graph: Graph, number: int, with_shapes: bool) -> Essence:
+    node = graph.nodes[number]
+    essence = Essence(node.op, {}, {"type": node.type} if node.type else {})
+    for key, value in node.attrs.items():
+        if key in _TYPE_ATTRS:
+            essence.types[key] = value
+        elif key in _PRIVATE_THAT_COUNT or not (key in _METADATA or key.startswith("_")):
+            essence.attrs[key] = value
+    for edge in graph.edges[number] if graph.functions else ():
+        if edge.slot == "op":
+            essence.op = "(call)"
+        elif edge.is_call:
+            essence.attrs.pop(str(edge.slot), None)
+    if node.device:
+        essence.attrs["device"] = node.device
+    if node.shapes and with_shapes:
+        essence.types["shapes"] = node.shapes
+    if graph.is_hlo and node.op == "constant":
+        _take_literal(node, essence)
+    elif isinstance(tensor := essence.attrs.get("value"), dict) and "digest" in tensor:
+        _take_tensor(graph, number, tensor, essence)
+    return essence
+
+
+def _take_literal(node: Node, essence: Essence) -> None:
+    array = _HLO_ARRAY.match(node.type)
+    if array and _is_weight(array[1], [int(size) for size in array[2].split(",") if size]):
+        essence.weights = node.literal
+    else:
+        essence.attrs["value"] = node.literal
+
+
+def _take_tensor(graph: Graph, number: int, tensor: dict[str, Any], essence: Essence) -> None:
+    users = graph.users[number]
+    if tensor["dtype"] == "string" and users and all(_takes_names(graph, user) for user in users):
+        del essence.attrs["value"]
+    elif _is_weight(tensor["dtype"], tensor["shape"] or []):
+        del essence.attrs["value"]
+        essence.types["value"], essence.weights = tensor["shape"], tensor["digest"]
+    else:
+        # Its listed values add nothing to the digest.
+        essence.attrs["value"] = [tensor["shape"], tensor["digest"]]
+
+
+def _takes_names(graph: Graph, user: int) -> bool:
+    called = (graph.nodes[edge.source].name for edge in graph.edges[user] if edge.is_call)
+    return graph.nodes[user].op in _TAKES_NAMES or any("_traced_save_" in name for name in called)
+
+
+def _is_weight(dtype: str, shape: list[int | None]) -> bool:
+    """A scalar such as an epsilon, or a short list of axes or sizes, is part of the structure."""
+    is_long = math.prod(size or 0 for size in shape) > MAX_INDEX_ELEMENTS
+    return bool(shape) and (is_long or bool(_WEIGHT_TYPE.match(dtype)))

@@ -1,0 +1,100 @@
+"""The figures and settings of two runs, side by side."""
+
+from collections.abc import Callable, Iterable
+
+from compiler_core import phrases
+from compiler_core.diff.checks import Side
+from compiler_core.diff.result import Measure, Setting
+from compiler_core.report import Report, StageStatus
+
+Reading = tuple[str, str, Callable[[Report], float | None]]
+
+
+def clusters(old: Report, new: Report) -> list[Measure]:
+    """A run whose cluster stage did not finish has no figure, which is not the same as none."""
+    noun = "Fusions" if new.modules else "Clusters"
+    reasons = dict.fromkeys(node.reason for report in (old, new) for node in report.unclustered)
+
+    def outside(reason: str) -> Reading:
+        return (
+            f"Outside: {reason}",
+            "count",
+            lambda r: sum(n.reason == reason for n in r.unclustered),
+        )
+
+    readings: list[Reading] = [
+        (noun, "count", lambda r: len(r.clusters)),
+        ("Nodes inside", "count", lambda r: sum(len(cluster.nodes) for cluster in r.clusters)),
+        ("The largest", "count", lambda r: max((len(c.nodes) for c in r.clusters), default=0)),
+        *map(outside, reasons),
+    ]
+    known = [report if _ran(report, "cluster") else None for report in (old, new)]
+    measures = _measured(readings, *known)
+    return measures[:3] + [measure for measure in measures[3:] if measure.a != measure.b]
+
+
+def costs(old: Report, new: Report) -> list[Measure]:
+    readings: list[Reading] = [
+        ("Compile time", "seconds", lambda r: r.compile_seconds),
+        (
+            "A warm step, unoptimised",
+            "seconds",
+            lambda r: _total(t.baseline_seconds for t in r.targets),
+        ),
+        (
+            "A warm step, optimised",
+            "seconds",
+            lambda r: _total(t.optimised_seconds for t in r.targets),
+        ),
+        ("The whole check", "seconds", lambda r: r.seconds),
+        ("Peak memory of a module", "bytes", _module_peak),
+        ("Peak memory of the check", "bytes", lambda r: r.peak_bytes or None),
+    ]
+    return _measured(readings, old, new)
+
+
+def settings(old: Side, new: Side) -> list[Setting]:
+    first, second = _settings(old), _settings(new)
+    listed = (Setting(name, first.get(name, ""), second.get(name, "")) for name in first | second)
+    return [setting for setting in listed if setting.a != setting.b]
+
+
+def _settings(side: Side) -> dict[str, str]:
+    report, options = side
+    shapes = (f"{name}={phrases.shape(shape)}" for name, shape in options.input_shapes.items())
+    is_fed = any(fed.origin == "given values" for t in report.targets for fed in t.fed)
+    logged = report.log.versions if report.log else {}
+    return {
+        "kind of input": report.input.kind,
+        "mode": "" if report.is_of_a_log else report.mode.value,
+        "device": report.device,
+        "signature": options.signature,
+        "input shapes": ", ".join(sorted(shapes)),
+        "real inputs": "given" if is_fed else "",
+        "outputs": ", ".join(sorted(options.outputs)),
+        "virtual GPU": options.virtual_gpu,
+        "time limit": f"{options.timeout:g} s" if options.timeout else "",
+        **report.toolchain,
+        **{f"{name}, in the log": version for name, version in logged.items()},
+        "GPU, in the log": report.log.gpu if report.log else "",
+    }
+
+
+def _measured(readings: list[Reading], old: Report | None, new: Report | None) -> list[Measure]:
+    measures = (
+        Measure(name, unit, read(old) if old else None, read(new) if new else None)
+        for name, unit, read in readings
+    )
+    return [measure for measure in measures if (measure.a, measure.b) != (None, None)]
+
+
+def _ran(report: Report, name: str) -> bool:
+    return any(stage.name == name and stage.status is StageStatus.OK for stage in report.stages)
+
+
+def _total(values: Iterable[float | None]) -> float | None:
+    return sum(filter(None, values)) or None
+
+
+def _module_peak(report: Report) -> int | None:
+    return max((m.memory.peak_bytes for m in report.modules if m.memory), default=None)

@@ -1,0 +1,84 @@
+"""The diff of two runs. Its JSON form is a contract: add fields, never change them."""
+
+from msgspec import Struct
+
+from compiler_core.report import Finding, Input, PassStatus, Severity, Verdict
+
+
+class ComparedFinding(Finding, kw_only=True):
+    why_unchecked: str = ""  # Why the other run says nothing about it.
+
+
+class Findings(Struct):
+    new: list[ComparedFinding] = []
+    resolved: list[ComparedFinding] = []
+    unchanged: list[ComparedFinding] = []
+    not_checked: list[ComparedFinding] = []
+
+
+class PassSide(Struct):
+    position: int  # In its report's passes.
+    status: PassStatus
+    severity: Severity | None
+    nodes_before: int
+    nodes_after: int
+    seconds: float
+
+
+class AlignedPass(Struct, kw_only=True):
+    engine: str
+    name: str
+    item: str
+    iteration: int
+    module: str
+    a: PassSide | None
+    b: PassSide | None
+    differs: bool  # In status, severity, or the number of nodes that it added or removed.
+
+
+class NodeChange(Struct, kw_only=True):
+    kind: str
+    module: str
+    function: str
+    a: str | None
+    b: str | None
+    op_a: str | None
+    op_b: str | None
+    what: list[str]
+
+
+class GraphChanges(Struct, kw_only=True):
+    added: int = 0
+    removed: int = 0
+    changed: int = 0
+    weights: int = 0
+    follow_on: int = 0  # Nodes whose shape or dtype only follows a change before them.
+    compared: bool = False
+    notes: list[str] = []
+    nodes: list[NodeChange] = []
+
+
+class Measure(Struct):
+    name: str
+    unit: str  # "count", "seconds" or "bytes".
+    a: float | None
+    b: float | None
+
+
+class Setting(Struct):
+    name: str
+    a: str
+    b: str
+
+
+class RunDiff(Struct, kw_only=True):
+    schema: int = 1
+    inputs: tuple[Input, Input]
+    verdicts: tuple[Verdict, Verdict]
+    summary: str = ""
+    findings: Findings
+    passes: list[AlignedPass]
+    graph: GraphChanges
+    clusters: list[Measure]
+    costs: list[Measure]
+    settings: list[Setting]  # Only those that differ.

@@ -1,0 +1,159 @@
+"""Compare two runs."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+import msgspec
+
+from compiler_core import phrases
+from compiler_core.diff import measures, passes
+from compiler_core.diff.checks import Side, why_unchecked
+from compiler_core.diff.graphs import Change, GraphDiff, Kind
+from compiler_core.diff.modules import pair_modules
+from compiler_core.diff.result import ComparedFinding, Findings, GraphChanges, NodeChange, RunDiff
+from compiler_core.graph.index import CONTROL
+from compiler_core.report import Finding, Report
+
+MAX_LISTED_NODES = 1000
+
+# Given two snapshots' digests. None if one cannot be read.
+CompareGraphs = Callable[[str, str], GraphDiff | None]
+
+
+class GraphPair(NamedTuple):
+    old_module: str
+    module: str
+    old: str
+    new: str
+
+
+def compare(old: Side, new: Side, compare_graphs: CompareGraphs) -> RunDiff:
+    a, b = old.report, new.report
+    diff = RunDiff(
+        inputs=(a.input, b.input),
+        verdicts=(a.verdict, b.verdict),
+        findings=_findings(old, new),
+        passes=passes.align(a.passes, b.passes, pair_modules(a, b)),
+        graph=_graph(a, b, compare_graphs),
+        clusters=measures.clusters(a, b),
+        costs=measures.costs(a, b),
+        settings=measures.settings(old, new),
+    )
+    diff.summary = _summary(diff)
+    return diff
+
+
+def graph_pairs(old: Report, new: Report) -> list[GraphPair]:
+    if not old.modules and not new.modules:
+        pairs = [GraphPair("", "", old.graph.snapshot, new.graph.snapshot)]
+    else:
+        names, stored = pair_modules(old, new), {m.name: m.snapshot for m in new.modules}
+        paired = (module for module in old.modules if module.name in names)
+        pairs = [
+            GraphPair(m.name, names[m.name], m.snapshot, stored[names[m.name]]) for m in paired
+        ]
+    return [pair for pair in pairs if pair.old and pair.new]
+
+
+def _findings(old: Side, new: Side) -> Findings:
+    before, after = ({f.fingerprint for f in side.report.findings} for side in (old, new))
+    found = Findings()
+    for finding in new.report.findings:
+        if finding.fingerprint in before:
+            found.unchanged.append(_compared(finding, ""))
+        else:
+            found.new.append(_compared(finding, why_unchecked(finding, new, old)))
+    for finding in old.report.findings:
+        if finding.fingerprint not in after:
+            reason = why_unchecked(finding, old, new)
+            (found.not_checked if reason else found.resolved).append(_compared(finding, reason))
+    return found
+
+
+def _compared(finding: Finding, reason: str) -> ComparedFinding:
+    return ComparedFinding(**msgspec.structs.asdict(finding), why_unchecked=reason)
+
+
+def _graph(old: Report, new: Report, compare_graphs: CompareGraphs) -> GraphChanges:
+    pairs = graph_pairs(old, new)
+    if not all(report.graph.snapshot for report in (old, new)):
+        has_log = old.is_of_a_log or new.is_of_a_log
+        return GraphChanges(
+            notes=["A log has no graph." if has_log else "A graph could not be read."]
+        )
+    if bool(old.modules) != bool(new.modules):
+        return GraphChanges(notes=["A TensorFlow graph cannot be compared with an XLA module."])
+    graph, kinds = GraphChanges(compared=True), Counter[Kind]()
+    for pair in (pair for pair in pairs if pair.old != pair.new):
+        if (diff := compare_graphs(pair.old, pair.new)) is None:
+            return GraphChanges(notes=["A stored graph is too large, or could not be read."])
+        kinds.update(change.kind for change in diff.changes)
+        listed = diff.changes[: MAX_LISTED_NODES - len(graph.nodes)]
+        graph.nodes += [_node_change(diff, change, pair.module) for change in listed]
+    graph.added, graph.removed = kinds[Kind.ADDED], kinds[Kind.REMOVED]
+    graph.changed = kinds[Kind.CHANGED] + kinds[Kind.REWIRED]
+    graph.weights, graph.follow_on = kinds[Kind.WEIGHTS], kinds[Kind.FOLLOWS]
+    _add_lone_modules(graph, old, new, pairs)
+    if "checkpoint" in old.variables | new.variables:
+        graph.notes.append("Values in a checkpoint are not compared, only constants in the graph.")
+    if any(f.rule == "elided-constants" for report in (old, new) for f in report.findings):
+        graph.notes.append("Constants whose values a dump leaves out are not compared.")
+    return graph
+
+
+def _add_lone_modules(
+    graph: GraphChanges, old: Report, new: Report, pairs: list[GraphPair]
+) -> None:
+    names = pair_modules(old, new)
+    gone = [module for module in old.modules if module.name not in names]
+    come = [module for module in new.modules if module.name not in names.values()]
+    graph.removed += sum(module.instructions for module in gone)
+    graph.added += sum(module.instructions for module in come)
+    compared = {pair.module for pair in pairs}
+    unread = [m for m in new.modules if m not in come and m.name not in compared]
+    for what, modules in (("Removed", gone), ("Added", come), ("Not read on one side", unread)):
+        if modules:
+            graph.notes.append(f"{what}: the module {phrases.listing(m.name for m in modules)}.")
+
+
+def _node_change(diff: GraphDiff, change: Change, module: str) -> NodeChange:
+    old = None if change.old is None else diff.old.nodes[change.old]
+    new = None if change.new is None else diff.new.nodes[change.new]
+    graph, number = (diff.old, change.old or 0) if change.new is None else (diff.new, change.new)
+    return NodeChange(
+        kind=change.kind,
+        module=module,
+        function=graph.function_name(number),
+        a=old.name if old else None,
+        b=new.name if new else None,
+        op_a=old.op if old else None,
+        op_b=new.op if new else None,
+        what=sorted(map(_part_in_words, change.parts)),
+    )
+
+
+def _part_in_words(part: int | str) -> str:
+    return f"input {part}" if isinstance(part, int) else part.replace(CONTROL, "control inputs")
+
+
+def graph_in_words(graph: GraphChanges) -> str:
+    if not graph.compared:
+        return "The graphs were not compared."
+    counts = {"changed": graph.changed, "added": graph.added, "removed": graph.removed}
+    parts = [f"{phrases.count(number, 'node')} {what}" for what, number in counts.items() if number]
+    structure = (
+        f"In the graph, {phrases.listing(parts)}" if parts else "The graph has the same structure"
+    )
+    weights = f"; {phrases.count(graph.weights, 'weight')} changed" if graph.weights else ""
+    return f"{structure}{weights}."
+
+
+def _summary(diff: RunDiff) -> str:
+    before, after = diff.verdicts
+    verdict = f"Still {after}" if before == after else f"Was {before}, now {after}"
+    found = diff.findings
+    counts = {"new": found.new, "resolved": found.resolved, "not checked": found.not_checked}
+    parts = [f"{len(listed):,} {what}" for what, listed in counts.items() if listed]
+    findings = f". Findings: {phrases.listing(parts)}" if parts else ", with no finding new or gone"
+    return f"{verdict}{findings}." + f" {graph_in_words(diff.graph)}" * diff.graph.compared

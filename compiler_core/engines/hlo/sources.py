@@ -1,0 +1,42 @@
+"""The line of the owner's code that made each instruction, as far as the metadata says."""
+
+from __future__ import annotations
+
+import re
+
+from .module import Module
+
+_TABLE = re.compile(r"(?m)^(FileNames|FileLocations|StackFrames)\n((?:\d+ .*\n)*)")
+_FILE_AND_LINE = re.compile(r'source_file="([^"]*)" source_line=(\d+)')
+_LIBRARY = re.compile(r"(site|dist)-packages")
+
+
+def of(module: Module, printed: str) -> dict[str, str]:
+    """Older XLA writes the line on each instruction, and newer XLA a frame in the header's tables."""
+    frames = _frames(printed)
+    sources = {}
+    for instruction in module.instructions():
+        spelt = _FILE_AND_LINE.search(instruction.metadata)
+        framed = frames.get(_field(instruction.metadata, "stack_frame_id"), "")
+        source = f"{spelt[1]}:{spelt[2]}" if spelt else framed
+        if source and not _LIBRARY.search(source):
+            sources[instruction.name] = source
+    return sources
+
+
+def _frames(printed: str) -> dict[str, str]:
+    tables = {
+        name: dict(row.split(" ", 1) for row in rows.split("\n") if row)
+        for name, rows in _TABLE.findall(printed)
+    }
+    frames = {}
+    for number, frame in tables.get("StackFrames", {}).items():
+        location = tables.get("FileLocations", {}).get(_field(frame, "file_location_id"), "")
+        file = tables.get("FileNames", {}).get(_field(location, "file_name_id"), "").strip('"')
+        frames[number] = file and f"{file}:{_field(location, 'line')}"
+    return frames
+
+
+def _field(text: str, name: str) -> str:
+    found = re.search(rf"\b{name}=(\d+)", text)
+    return found[1] if found else ""

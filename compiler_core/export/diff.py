@@ -1,0 +1,82 @@
+"""The diff of two runs, for a terminal or a program."""
+
+import json
+from collections.abc import Callable, Iterator
+
+import msgspec
+
+from compiler_core import phrases
+from compiler_core.diff.result import AlignedPass, ComparedFinding, NodeChange, PassSide, RunDiff
+from compiler_core.diff.runs import graph_in_words
+from compiler_core.export.result import printable
+
+SHOWN = 30
+_SIGNS = {"added": "+", "removed": "-"}
+
+
+def as_json(diff: RunDiff) -> str:
+    return json.dumps(msgspec.to_builtins(diff), separators=(",", ":")) + "\n"
+
+
+def as_text(diff: RunDiff) -> str:
+    return "".join(printable(line.replace("\n", " ")) + "\n" for line in _lines(diff))
+
+
+FORMATS: dict[str, Callable[[RunDiff], str]] = {"text": as_text, "json": as_json}
+
+
+def _lines(diff: RunDiff) -> Iterator[str]:
+    for letter, given, verdict in zip("AB", diff.inputs, diff.verdicts, strict=True):
+        yield f"{letter}: {given.name}: {verdict.upper()}"
+    yield diff.summary
+    found, graph = diff.findings, diff.graph
+    differing = [row for row in diff.passes if row.differs]
+    follow_on = f"{phrases.count(graph.follow_on, 'node')} only took on a new shape or dtype."
+    sections = {
+        "New": [_finding(finding, "A") for finding in found.new],
+        "Resolved": [_finding(finding, "B") for finding in found.resolved],
+        "Not checked": [_finding(finding, "B") for finding in found.not_checked],
+        "Unchanged": [_finding(finding, "B") for finding in found.unchanged],
+        "Graph": [
+            graph_in_words(graph),
+            *graph.notes,
+            *([follow_on] if graph.follow_on else []),
+            *(_node(node) for node in graph.nodes if node.kind != "follows"),
+        ],
+        f"Passes that differ, of {len(diff.passes):,}": list(map(_pass, differing)),
+        "Clusters, time and memory": [
+            f"{m.name}: {phrases.measure(m.a, m.unit)} -> {phrases.measure(m.b, m.unit)}"
+            for m in (*diff.clusters, *diff.costs)
+        ],
+        "Options and toolchain": [f"{s.name}: {s.a or '-'} -> {s.b or '-'}" for s in diff.settings],
+    }
+    for title, lines in sections.items():
+        if lines:
+            yield from ("", title, *(f"  {line}" for line in lines[:SHOWN]))
+        if len(lines) > SHOWN:
+            yield "  ... --format json lists more."
+
+
+def _finding(finding: ComparedFinding, other: str) -> str:
+    in_pass = f", in {finding.pass_name}" if finding.pass_name else ""
+    reason = f" (not checked in {other}: {finding.why_unchecked})" if finding.why_unchecked else ""
+    return f"{finding.severity}: {finding.title}{in_pass} [{finding.rule}]{reason}"
+
+
+def _node(node: NodeChange) -> str:
+    sides = ((node.a, node.op_a), (node.b, node.op_b))
+    named = dict.fromkeys(f"{name} ({op})" for name, op in sides if name is not None)
+    where = f" in {node.function}" if node.function else ""
+    what = f": {', '.join(node.what)}" if node.what else ""
+    return f"{_SIGNS.get(node.kind, '~')} {' -> '.join(named)}{where}{what}"
+
+
+def _pass(row: AlignedPass) -> str:
+    return f"{row.name} on {row.item}, iteration {row.iteration}: {_side(row.a)} -> {_side(row.b)}"
+
+
+def _side(side: PassSide | None) -> str:
+    if side is None:
+        return "not run"
+    growth = side.nodes_after - side.nodes_before
+    return " ".join(filter(None, (side.status, side.severity, f"{growth:+,}" if growth else "")))

@@ -1,0 +1,1 @@
+"""What to show of a stored graph, and where: boxes and arrows with positions, and no markup."""

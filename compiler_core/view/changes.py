@@ -1,0 +1,150 @@
+"""Some changes of a graph diff, as lines side by side and as a picture."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from compiler_core.diff.graphs import Change, GraphDiff, Kind
+from compiler_core.graph.index import CONTROL, MAIN, Graph
+from compiler_core.view import wording
+from compiler_core.view.scene import Arrow, Box, Scene, node_box, shortened, style_of
+
+MAX_CONTEXT, MAX_CONTEXT_PER_NODE = 90, 6
+SHOWN_INPUTS, SHOWN_CHARACTERS = 8, 160
+
+
+class Piece(NamedTuple):
+    text: str
+    differs: bool = False
+
+
+class Line(NamedTuple):
+    number: int
+    name: str
+    pieces: list[Piece]
+
+
+class Row(NamedTuple):
+    kind: Kind
+    function: str
+    old: Line | None
+    new: Line | None
+
+
+def rows(diff: GraphDiff, changes: list[Change]) -> list[Row]:
+    """Only what differs in structure is marked, so a renumbered name is not."""
+    origins = {new: old for old, new in diff.partners.items()}
+    found = []
+    for change in changes:
+        old = _line(diff.old, change.old, change, _controls(diff.new, change.new, origins))
+        new = _line(diff.new, change.new, change, _controls(diff.old, change.old, diff.partners))
+        graph, line = (diff.new, new) if new else (diff.old, old)
+        found.append(Row(change.kind, graph.function_name(line.number if line else MAIN), old, new))
+    return found
+
+
+def _controls(graph: Graph, number: int | None, partners: dict[int, int]) -> set[int | None]:
+    """Its control inputs, by their numbers in the other graph."""
+    edges = [] if number is None else graph.edges[number]
+    return {partners.get(edge.source) for edge in edges if edge.slot == CONTROL}
+
+
+def _line(graph: Graph, number: int | None, change: Change, kept: set[int | None]) -> Line | None:
+    if number is None:
+        return None
+    node, parts = graph.nodes[number], change.parts
+    pieces = [Piece(" = ")]
+    if kind := wording.types(node):
+        pieces += [
+            Piece(shortened(kind, SHOWN_CHARACTERS), bool(parts & {"type", "shapes"})),
+            Piece(" "),
+        ]
+    pieces += [Piece(node.op, "op" in parts), Piece("(")]
+    inputs = [
+        Piece(
+            wording.reference(graph, edge),
+            edge.slot in parts and (edge.slot != CONTROL or edge.source not in kept),
+        )
+        for edge in graph.edges[number]
+        if not edge.is_call
+    ]
+    if node.literal:
+        differs = bool(parts & {"value", "weights", "position"})
+        inputs = [Piece(shortened(node.literal, SHOWN_CHARACTERS), differs)]
+    pieces += [*_listed(inputs), Piece(")")]
+    named = {str(part).partition("[")[0].replace("weights", "value") for part in parts}
+    for key, value in wording.attributes(node).items():
+        if key in named or not (key.startswith("_") or (parts and len(value) > SHOWN_CHARACTERS)):
+            pieces += [
+                Piece(", "),
+                Piece(f"{key}={shortened(value, SHOWN_CHARACTERS)}", key in named),
+            ]
+    if "function" in parts:
+        pieces += [Piece(" in "), Piece(graph.function_name(number) or "the main graph", True)]
+    return Line(number, node.name or "the graph", pieces)
+
+
+def _listed(inputs: list[Piece]) -> Iterator[Piece]:
+    """Of a long list, those that differ."""
+    shown = inputs
+    if len(inputs) > SHOWN_INPUTS:
+        shown = [piece for piece in inputs if piece.differs][:SHOWN_INPUTS] or inputs[:SHOWN_INPUTS]
+        shown.append(Piece(f"\u2026 {len(inputs) - len(shown):,} more"))
+    for place, piece in enumerate(shown):
+        yield from (Piece(", "), piece) if place else (piece,)
+
+
+def picture(diff: GraphDiff, changes: list[Change]) -> Scene:
+    """Both graphs as one. A box with the style "old" has its number in the old graph."""
+    old, new, partners = diff.old, diff.new, diff.partners
+    kinds = {_key(change): change.kind for change in diff.changes}
+    origins = {b: a for a, b in partners.items()}
+
+    def from_old(number: int) -> int:
+        return partners.get(number, ~number)
+
+    def edges_into(key: int) -> tuple[dict[int, str], dict[int, str]]:
+        was = ~key if key < 0 else origins.get(key)
+        before = [] if was is None else old.edges[was]
+        after = [] if key < 0 else new.edges[key]
+        return (
+            {from_old(edge.source): style_of(edge) for edge in reversed(before)},
+            {edge.source: style_of(edge) for edge in reversed(after)},
+        )
+
+    def neighbours(key: int) -> list[int]:
+        before, after = edges_into(key)
+        users = map(from_old, old.users[~key]) if key < 0 else new.users[key]
+        moved_first = sorted(
+            before | after, key=lambda source: source in before and source in after
+        )
+        return [*moved_first[:MAX_CONTEXT_PER_NODE], *list(users)[: MAX_CONTEXT_PER_NODE // 2]]
+
+    chosen = dict.fromkeys(map(_key, changes))
+    context = dict.fromkeys(
+        n for key in chosen for n in neighbours(key) if n not in chosen and n != MAIN
+    )
+    chosen |= dict.fromkeys(list(context)[:MAX_CONTEXT])
+    boxes = {key: _box(diff, key, kinds.get(key), origins) for key in chosen}
+    scene = Scene(boxes=list(boxes.values()))
+    for key, box in boxes.items():
+        before, after = edges_into(key)
+        for source, style in (before | after).items():
+            fate = "removed" if source not in after else "added" if source not in before else "kept"
+            if source in boxes:
+                scene.arrows.append(Arrow(boxes[source], box, [style, fate]))
+    return scene
+
+
+def _key(change: Change) -> int:
+    """Its number in the new graph, or else the complement of its number in the old."""
+    return ~(change.old or MAIN) if change.new is None else change.new
+
+
+def _box(diff: GraphDiff, key: int, kind: Kind | None, origins: dict[int, int]) -> Box:
+    box = node_box(diff.old, ~key) if key < 0 else node_box(diff.new, key)
+    if key in origins and (was := diff.old.nodes[origins[key]].op) != diff.new.nodes[key].op:
+        box = replace(box, title=f"{was} \u2192 {diff.new.nodes[key].op}")
+    box.mark, box.hint = kind or "", f"{box.hint}, {kind or 'unchanged'}"
+    box.styles = ["node", kind or "kept", *(["old"] if key < 0 else [])]
+    return box

@@ -1,0 +1,92 @@
+"""Which passes made, changed and removed a node."""
+
+import json
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+from compiler_core.graph import snapshot
+from compiler_core.graph.snapshot import Node, Snapshot
+from compiler_core.view.timeline import Chain, Step
+
+# The nodes of a snapshot that stand for the one that is followed.
+Tracker = Callable[[Snapshot], list[Node]]
+
+
+class Event(NamedTuple):
+    step: Step
+    what: str  # "made", "changed" or "removed".
+    detail: str
+    name: str  # Of the node after the pass; of one that was removed, before it.
+
+
+class History(NamedTuple):
+    events: list[Event]
+    was_there_first: bool | None  # None where the graph before the first pass is not stored.
+
+
+def by_name(name: str) -> Tracker:
+    """A TensorFlow name is unique only in its function; an XLA name, in its module."""
+
+    def track(whole: Snapshot) -> list[Node]:
+        functions = (whole, *whole.functions) if whole.dialect == "hlo" else (whole,)
+        return [node for function in functions for node in function.nodes if node.name == name]
+
+    return track
+
+
+def by_inlined_name(name: str) -> Tracker:
+    return lambda whole: [node for node in whole.nodes if node.name.endswith(f"/{name}")]
+
+
+def by_origin(name: str) -> Tracker:
+    """On the way through StableHLO every instruction is renamed, and keeps its old name as metadata."""
+    return lambda whole: [
+        node
+        for function in (whole, *whole.functions)
+        for node in function.nodes
+        if (node.origin or node.scope) == name and node.op != "fusion"
+    ]
+
+
+def of(name: str, track: Tracker, chain: Chain, load: Callable[[str], bytes]) -> History:
+    spelt = json.dumps(name)[1:].encode()
+
+    @cache
+    def state(digest: str) -> list[Node]:
+        text = load(digest)
+        return track(snapshot.read(text)) if spelt in text else []
+
+    steps = chain.rewrites
+    events = [
+        event
+        for step in steps
+        if step.before
+        for event in _events(step, state(step.before), state(step.outcome.snapshot))
+    ]
+    return History(events, bool(state(steps[0].before)) if steps and steps[0].before else None)
+
+
+def _events(step: Step, before: list[Node], after: list[Node]) -> Iterator[Event]:
+    was, now = (", ".join(sorted({node.op for node in nodes})) for nodes in (before, after))
+    if before and not after:
+        yield Event(step, "removed", "", before[0].name)
+    elif after and not before:
+        yield Event(step, "made", f"as {now}", after[0].name)
+    elif was != now:
+        yield Event(step, "changed", f"{was} to {now}", after[0].name)
+    elif before and (aspects := _aspects(before, after)):
+        yield Event(step, "changed", " and ".join(aspects), after[0].name)
+
+
+def _aspects(before: list[Node], after: list[Node]) -> list[str]:
+    readers: dict[str, Callable[[Node], object]] = {
+        "its inputs": lambda node: (node.inputs, node.controls),
+        "its attributes": lambda node: (node.attrs, node.literal, node.device),
+        "its shape or layout": lambda node: node.type,
+    }
+    return [
+        aspect
+        for aspect, read in readers.items()
+        if {repr(read(node)) for node in before} != {repr(read(node)) for node in after}
+    ]

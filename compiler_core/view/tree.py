@@ -1,0 +1,176 @@
+"""A graph's nodes in nested groups: name scopes, functions within their callers, and parts of a crowd."""
+
+import hashlib
+import math
+from collections import Counter, deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+from compiler_core.graph import collector
+from compiler_core.graph.index import Graph
+
+MAX_CHILDREN, PART_SIZE, MAX_PARTS = 200, 80, 30
+MAX_DEPTH = 12  # Of scopes in a name, and of calls.
+FLAT_FUNCTION = 30  # Scopes would only clutter a function as small as this.
+
+
+@dataclass(eq=False)
+class Group:
+    label: str
+    key: str  # Short, for addresses.
+    kind: str = "scope"  # Or "function", "call" or "part".
+    parent: "Group | None" = None
+    children: "list[Group | int]" = field(default_factory=list)
+    size: int = 0
+    op: str = ""  # Of the node that makes the call.
+
+    def lineage(self) -> "list[Group]":
+        """From the outermost group to this one."""
+        groups = [self]
+        while groups[-1].parent:
+            groups.append(groups[-1].parent)
+        return groups[::-1]
+
+    def members(self) -> Iterator[int]:
+        pending = [self]
+        for group in pending:
+            for child in group.children:
+                if isinstance(child, int):
+                    yield child
+                else:
+                    pending.append(child)
+
+    def add(self, label: str, kind: str = "scope") -> "Group":
+        group = Group(label, _key(self.key, kind, label), kind, self)
+        self.children.append(group)
+        return group
+
+
+class Tree:
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.groups: dict[str, Group] = {}
+        self.homes: dict[int, Group] = {}
+        self.tops: dict[int, Group] = {}  # For each function.
+        self.callers: dict[int, int] = {}  # For each function that is drawn within a caller.
+        with collector.paused():
+            self._members: list[list[int]] = [[] for _ in graph.names]
+            for number in graph.order:
+                if not graph.is_function(number):
+                    self._members[graph.owners[number]].append(number)
+            for function in sorted(range(len(graph.names)), key=lambda f: bool(graph.users[f])):
+                if function not in self.tops:
+                    self._plant(function)
+
+    def _plant(self, root: int) -> None:
+        name = self.graph.nodes[root].name if root else ""
+        self.tops[root] = top = Group(name or "Graph", _key(name), "function")
+        pending = deque([(root, 0)])
+        while pending:
+            function, depth = pending.popleft()
+            pending += ((callee, depth + 1) for callee in self._fill(function, depth < MAX_DEPTH))
+        self._tidy(top)
+
+    def _fill(self, function: int, may_nest: bool) -> list[int]:
+        """Returns the functions that it took in."""
+        graph, layers = self.graph, self._layers(function)
+        scopes, taken = {"": self.tops[function]}, []
+
+        def scope(path: str) -> Group:
+            if path not in scopes:
+                outer, _, label = path.rpartition("/")
+                scopes[path] = scope(outer).add(label)
+            return scopes[path]
+
+        named = set(layers.values())
+        for number in self._members[function]:
+            name = graph.nodes[number].name
+            # 'dense/MatMul' belongs with 'dense/MatMul/ReadVariableOp'.
+            home = scope(name if name in named else layers[number])
+            callees = self._nestable(number) if may_nest else []
+            if callees:
+                home = home.add(name.rpartition("/")[2], "call")
+                home.op = graph.nodes[number].op
+            for callee in callees:
+                self.callers[callee], is_alone = number, len(callees) == 1
+                self.tops[callee] = (
+                    home if is_alone else home.add(graph.nodes[callee].name, "function")
+                )
+            home.children.append(number)
+            taken += callees
+        return taken
+
+    def _nestable(self, number: int) -> list[int]:
+        """A reducer or comparator is not worth a group."""
+        op = self.graph.nodes[number].op
+        calls = (e for e in self.graph.edges[number] if e.is_call and e.source not in self.tops)
+        return list(dict.fromkeys(e.source for e in calls if e.slot != "to_apply" or op == "call"))
+
+    def _layers(self, function: int) -> dict[int, str]:
+        graph, members = self.graph, self._members[function]
+        if function and len(members) <= FLAT_FUNCTION:
+            return dict.fromkeys(members, "")
+        layers: dict[int, str] = {}
+        for number in reversed(members):
+            layer = graph.layer(number)
+            if layer.count("/") >= MAX_DEPTH:
+                layer = "/".join(layer.split("/")[:MAX_DEPTH])
+            if not layer and graph.is_hlo and graph.users[number]:
+                # Parameters and constants have no scope of their own.
+                users = [layers.get(user, "").split("/") for user in graph.users[number]]
+                levels = map(set, zip(*users, strict=False))
+                layer = "/".join(min(same) for same in takewhile(lambda s: len(s) == 1, levels))
+            layers[number] = layer
+        return layers
+
+    def _tidy(self, top: Group) -> None:
+        groups = [top]
+        for group in groups:
+            groups += [child for child in group.children if isinstance(child, Group)]
+        for group in reversed(groups):
+            group.children = [_unwrapped(child) for child in group.children]
+            while len(group.children) > MAX_CHILDREN:
+                self._split(group)
+            self._adopt(group)
+        self.groups[top.key] = top
+
+    def _adopt(self, group: Group) -> None:
+        group.size = 0
+        for child in group.children:
+            if isinstance(child, int):
+                self.homes[child] = group
+            else:
+                child.parent, self.groups[child.key] = group, child
+            group.size += 1 if isinstance(child, int) else child.size
+
+    def _split(self, group: Group) -> None:
+        children, group.children = group.children, []
+        parts = math.ceil(len(children) / PART_SIZE)
+        if parts <= MAX_CHILDREN:
+            parts = min(parts, max(MAX_PARTS, math.ceil(len(children) / MAX_CHILDREN)))
+        size = math.ceil(len(children) / parts)
+        for place, start in enumerate(range(0, len(children), size), 1):
+            part = Group(f"part {place}", _key(group.key, str(len(children)), str(place)), "part")
+            part.children = children[start : start + size]
+            group.children.append(part)
+            self._adopt(part)
+
+    def commonest_op(self, group: Group) -> str:
+        nodes, edges = self.graph.nodes, self.graph.edges
+        ops = Counter(nodes[number].op for number in group.members() if edges[number])
+        return ops.most_common(1)[0][0] if ops else ""
+
+
+def _unwrapped(child: Group | int) -> Group | int:
+    """A scope with one thing in it is only a longer name for that thing."""
+    if isinstance(child, int) or child.kind != "scope" or len(child.children) != 1:
+        return child
+    inner = child.children[0]
+    if isinstance(inner, Group):
+        inner.label = f"{child.label}/{inner.label}"
+    return inner
+
+
+def _key(*parts: str) -> str:
+    return hashlib.blake2s("\0".join(parts).encode(errors="replace"), digest_size=6).hexdigest()
