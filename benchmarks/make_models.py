@@ -1,5 +1,6 @@
-"""Write the models that the benchmarks use. Usage: python make_models.py small|resnet50 FOLDER"""
+"""Write the models that the benchmarks use. Usage: python make_models.py small|resnet50|steps FOLDER"""
 
+import json
 import sys
 from pathlib import Path
 from typing import Any
@@ -15,9 +16,33 @@ def write_frozen(model: Any, path: Path) -> None:
     path.write_bytes(graph.as_graph_def().SerializeToString())
 
 
+def write_training_step(path: Path) -> None:
+    """As a snapshot. Each model that Keras makes has other layer names than the one before."""
+    from compiler_core.engines.tf.neutral import SnapshotStore  # noqa: PLC0415 - it sets TensorFlow up
+
+    model = keras.applications.ResNet50(weights=None, name=path.stem)
+    optimizer, variables = keras.optimizers.Adam(), model.trainable_variables
+    optimizer.build(variables)
+
+    def step(images: Any, labels: Any) -> Any:
+        with tf.GradientTape() as tape:
+            scores = model(images, training=True)
+            loss = tf.reduce_mean(keras.losses.sparse_categorical_crossentropy(labels, scores))
+        optimizer.apply_gradients(zip(tape.gradient(loss, variables), variables, strict=True))
+        return loss
+
+    specs = tf.TensorSpec([2, 224, 224, 3]), tf.TensorSpec([2], tf.int32)
+    graph_def = tf.function(step).get_concrete_function(*specs).graph.as_graph_def(add_shapes=True)
+    path.write_text(json.dumps(SnapshotStore(path.parent).neutral(graph_def)))
+
+
 def main() -> None:
     which, folder = sys.argv[1], Path(sys.argv[2])
     keras.utils.set_random_seed(0)
+    if which == "steps":
+        write_training_step(folder / "yesterday.json")
+        write_training_step(folder / "today.json")
+        return
     if which == "small":
         layers = keras.layers
         hidden = [layers.Dense(64, "relu"), layers.LayerNormalization(), layers.Dense(10)]

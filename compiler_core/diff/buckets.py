@@ -24,6 +24,9 @@ class Buckets:
             self._stirred = set()
             self._join([(min(olds[key]), min(news[key])) for key in lone])
 
+    def holds_only_twins(self) -> bool:
+        return any(all(len(bucket) > 1 for bucket in side.values()) for side in self._buckets)
+
     def pair_twins(self, election: Election | None = None, attached_only: bool = False) -> None:
         """Any twin will do, but one choice decides many others, so each is followed through."""
         (olds, news), keys = self._buckets, self._keys[0]

@@ -66,7 +66,7 @@ def _settings(side: Side) -> dict[str, str]:
     logged = report.log.versions if report.log else {}
     return {
         "kind of input": report.input.kind,
-        "mode": "" if report.is_of_a_log else report.mode.value,
+        "mode": "" if report.is_of_a_log else str(report.mode),
         "device": report.device,
         "signature": options.signature,
         "input shapes": ", ".join(sorted(shapes)),

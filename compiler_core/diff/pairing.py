@@ -7,13 +7,12 @@ What remains has exact twins, or lies next to a change and is paired by its neig
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
+from compiler_core.diff import twins
 from compiler_core.diff.buckets import Buckets
 from compiler_core.diff.colours import RADIUS, Colours
 from compiler_core.diff.election import Election
 from compiler_core.diff.pairs import Pair, Pairs
 from compiler_core.graph.index import MAIN, Graph
-
-MAX_REFINEMENTS = 40
 
 Look = Callable[[Colours, int], int]
 
@@ -31,6 +30,8 @@ def by_structure(old: Colours, new: Colours, given: Iterable[Pair] = ()) -> dict
     pairs = Pairs(old, new, given)
     for buckets in _sorted_by(pairs, _looks(RADIUS, 2, 1)):
         buckets.pair_the_lone()
+        if buckets.holds_only_twins():  # No looser look would tell them apart.
+            break
     return _finished(pairs)
 
 
@@ -41,7 +42,7 @@ def by_votes(old: Colours, new: Colours, given: Iterable[Pair]) -> dict[int, int
 
 def _finished(pairs: Pairs) -> dict[int, int]:
     if all(pairs.free):
-        buckets = Buckets(pairs, _refined(pairs))
+        buckets = Buckets(pairs, twins.classes(pairs))
         buckets.pair_the_lone()
         buckets.pair_twins()
     Election(pairs).hold()
@@ -77,26 +78,6 @@ def _sorted_by(pairs: Pairs, looks: Iterable[Look]) -> Iterator[Buckets]:
         if all(pairs.free):
             sides = zip(pairs.sides, pairs.free, strict=True)
             yield Buckets(pairs, [{n: look(colours, n) for n in free} for colours, free in sides])
-
-
-def _refined(pairs: Pairs) -> list[dict[int, int]]:
-    """Colours for the free nodes, refined until only true twins share one."""
-    sides = list(zip(pairs.sides, pairs.free, pairs.contexts, strict=True))
-    looks = [{n: hash((c.exact[n], contexts[n])) for n in free} for c, free, contexts in sides]
-    links = [
-        {n: [link for link in c.links(n) if link[0] in free] for n in free} for c, free, _ in sides
-    ]
-    kinds = 0
-    for _ in range(MAX_REFINEMENTS):
-        if kinds == (kinds := len({*looks[0].values(), *looks[1].values()})):
-            break
-        looks = [
-            {n: hash((look[n], sum([role * look[other] for other, role in own[n]]))) for n in look}
-            for look, own in zip(looks, links, strict=True)
-        ]
-        if set(looks[0].values()).isdisjoint(looks[1].values()):
-            break
-    return looks
 
 
 def _join_loose_ends(pairs: Pairs) -> None:

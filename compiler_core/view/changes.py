@@ -1,5 +1,6 @@
 """Some changes of a graph diff, as lines side by side and as a picture."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from compiler_core.view import wording
 from compiler_core.view.scene import Arrow, Box, Scene, node_box, shortened, style_of
 
 MAX_CONTEXT, MAX_CONTEXT_PER_NODE = 90, 6
+LAYERS, LAYER_DEPTH = 6, 3
 SHOWN_INPUTS, SHOWN_CHARACTERS = 8, 160
 
 
@@ -74,7 +76,10 @@ def _line(graph: Graph, number: int | None, change: Change, kept: set[int | None
     pieces += [*_listed(inputs), Piece(")")]
     named = {str(part).partition("[")[0].replace("weights", "value") for part in parts}
     for key, value in wording.attributes(node).items():
-        if key in named or not (key.startswith("_") or (parts and len(value) > SHOWN_CHARACTERS)):
+        is_noise = (
+            key.startswith("_") or key == "device" or (parts and len(value) > SHOWN_CHARACTERS)
+        )
+        if key in named or not is_noise:
             pieces += [
                 Piece(", "),
                 Piece(f"{key}={shortened(value, SHOWN_CHARACTERS)}", key in named),
@@ -92,6 +97,15 @@ def _listed(inputs: list[Piece]) -> Iterator[Piece]:
         shown.append(Piece(f"\u2026 {len(inputs) - len(shown):,} more"))
     for place, piece in enumerate(shown):
         yield from (Piece(", "), piece) if place else (piece,)
+
+
+def busiest_layers(diff: GraphDiff) -> list[tuple[str, int]]:
+    """Where the changes are, by the outer levels of their scopes."""
+    places = (
+        (diff.old, c.old or MAIN) if c.new is None else (diff.new, c.new) for c in diff.changes
+    )
+    layers = Counter("/".join(graph.layer(n).split("/")[:LAYER_DEPTH]) for graph, n in places)
+    return [(layer, count) for layer, count in layers.most_common(LAYERS + 1) if layer][:LAYERS]
 
 
 def picture(diff: GraphDiff, changes: list[Change]) -> Scene:

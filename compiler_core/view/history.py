@@ -15,7 +15,7 @@ Tracker = Callable[[Snapshot], list[Node]]
 
 class Event(NamedTuple):
     step: Step
-    what: str  # "made", "changed" or "removed".
+    what: str  # "made", "inlined", "changed" or "removed".
     detail: str
     name: str  # Of the node after the pass; of one that was removed, before it.
 
@@ -72,7 +72,8 @@ def _events(step: Step, before: list[Node], after: list[Node]) -> Iterator[Event
     if before and not after:
         yield Event(step, "removed", "", before[0].name)
     elif after and not before:
-        yield Event(step, "made", f"as {now}", after[0].name)
+        is_inlined = step.outcome.name == "function_optimizer"
+        yield Event(step, "inlined" if is_inlined else "made", f"as {now}", after[0].name)
     elif was != now:
         yield Event(step, "changed", f"{was} to {now}", after[0].name)
     elif before and (aspects := _aspects(before, after)):

@@ -30,9 +30,7 @@ def place(scene: Scene, seconds: float = SECONDS) -> Scene:
     scene.is_sideways = _fits_better_sideways(ranks)
     routed, loose = _by_worth(scene.arrows, ranks)
     if undrawn := len(loose[MAX_LOOSE:]):
-        scene.notes.append(
-            f"{undrawn:,} long edges are not drawn. A node's own page lists them all."
-        )
+        scene.notes.append(f"{undrawn:,} long edges are not drawn. A node's details list its own.")
     scene.arrows = routed + loose[:MAX_LOOSE]
     try:
         _take_positions(scene, routed, _graphviz("\n".join(dot(scene, routed)), seconds))
@@ -53,12 +51,21 @@ def dot(scene: Scene, arrows: list[Arrow]) -> Iterator[str]:
         size = f"width={box.width / POINTS_PER_INCH:.3f}, height={box.height / POINTS_PER_INCH:.3f}"
         lines[box.parent].append(f"n{number} [{size}]")
     for number, frame in reversed(list(enumerate(scene.frames))):
-        lines[frame.parent] += [f'subgraph cluster{number} {{ label=" "', *lines.pop(frame), "}"]
+        lines[frame.parent] += [
+            f"subgraph cluster{number} {{ label={_room(frame.caption_width)}",
+            *lines.pop(frame),
+            "}",
+        ]
     direction = f"rankdir={'LR' if scene.is_sideways else 'TB'}"
     yield from ("digraph {", _SETTINGS, direction, *lines[None])
     for number, arrow in enumerate(arrows):
         yield f"n{numbers[arrow.source]} -> n{numbers[arrow.target]} [id={number}]"
     yield "}"
+
+
+def _room(width: int) -> str:
+    """An empty label of a known size, whatever fonts the server has."""
+    return f'<<table border="0" fixedsize="true" width="{width}" height="12"><tr><td></td></tr></table>>'
 
 
 @lru_cache(maxsize=32)
@@ -163,3 +170,7 @@ def _curve(source: Box, target: Box, is_sideways: bool) -> str:
 
 def _numbers(text: str) -> list[float]:
     return [float(number) for number in text.split(",")]
+
+
+def forget() -> None:
+    _graphviz.cache_clear()

@@ -10,7 +10,7 @@ from compiler_core.view.tree import Group, Tree
 
 # What opens unasked leaves room for what the reader opens.
 EASY_TO_READ, TOO_FEW = 70, 6
-MAX_OUTSIDE = 12
+MAX_OUTSIDE, MAX_CONTROL_EDGES = 12, 25
 
 
 class Outline:
@@ -51,9 +51,13 @@ class Outline:
         found: set[Group] = set()
         level, count = list(_groups(self.root)), len(self.root.children)
         while level:
-            largest = max(level, key=lambda group: group.size)
+            if (
+                count >= TOO_FEW
+            ):  # Parts have no meaning, so they show only where nothing else would.
+                level = [g for g in level if not any(c.kind == "part" for c in _groups(g))]
             if count + sum(len(group.children) - 1 for group in level) > EASY_TO_READ:
-                is_most_of_it = 2 * largest.size > self.root.size
+                largest = max(level, key=lambda group: group.size, default=self.root)
+                is_most_of_it = level and 2 * largest.size > self.root.size
                 room = MAX_BOXES if count < TOO_FEW else EASY_TO_READ
                 level = [largest] if is_most_of_it and count + len(largest.children) <= room else []
             count += sum(len(group.children) - 1 for group in level)
@@ -116,6 +120,10 @@ class Outline:
                     styles[first, second] = style_of(edge)
             elif isinstance(edge.slot, int) and (inside := first or second):
                 crossing[self._outer(target if first else source), inside, bool(first)] += 1
+        controls = sum(style == "control" for style in styles.values())
+        if controls > MAX_CONTROL_EDGES:
+            styles = {ends: style for ends, style in styles.items() if style != "control"}
+            self.scene.notes.append(f"{controls:,} control edges are not drawn.")
         self.scene.arrows = [Arrow(*ends, [style]) for ends, style in styles.items()]
         self._add_outside(crossing)
         places = {

@@ -32,7 +32,12 @@ class Frame(Shape):
 
     @property
     def caption(self) -> str:
-        return shortened(self.title, max(2, int((self.width - 2 * PADDING) / CHARACTER) - 5))
+        return shortened(self.title)
+
+    @property
+    def caption_width(self) -> int:
+        """With the two signs that close it and enter it."""
+        return round((len(self.caption) + 4) * CHARACTER)
 
 
 @dataclass(eq=False, kw_only=True)

@@ -12,6 +12,7 @@ from compiler_core.graph.index import Graph
 
 MAX_CHILDREN, PART_SIZE, MAX_PARTS = 200, 80, 30
 MAX_DEPTH = 12  # Of scopes in a name, and of calls.
+MAX_LOOSE = 20
 FLAT_FUNCTION = 30  # Scopes would only clutter a function as small as this.
 
 
@@ -65,7 +66,7 @@ class Tree:
 
     def _plant(self, root: int) -> None:
         name = self.graph.nodes[root].name if root else ""
-        self.tops[root] = top = Group(name or "Graph", _key(name), "function")
+        self.tops[root] = top = Group(name or "Whole graph", _key(name), "function")
         pending = deque([(root, 0)])
         while pending:
             function, depth = pending.popleft()
@@ -111,17 +112,20 @@ class Tree:
         graph, members = self.graph, self._members[function]
         if function and len(members) <= FLAT_FUNCTION:
             return dict.fromkeys(members, "")
-        layers: dict[int, str] = {}
-        for number in reversed(members):
-            layer = graph.layer(number)
+        layers = {number: graph.layer(number) for number in members}
+        loose = [number for number in reversed(members) if not layers[number]]
+        for number, layer in layers.items():
             if layer.count("/") >= MAX_DEPTH:
-                layer = "/".join(layer.split("/")[:MAX_DEPTH])
-            if not layer and graph.is_hlo and graph.users[number]:
-                # Parameters and constants have no scope of their own.
-                users = [layers.get(user, "").split("/") for user in graph.users[number]]
-                levels = map(set, zip(*users, strict=False))
-                layer = "/".join(min(same) for same in takewhile(lambda s: len(s) == 1, levels))
-            layers[number] = layer
+                layers[number] = "/".join(layer.split("/")[:MAX_DEPTH])
+        # Constants, and the sums of a gradient, have no scope. A crowd of them joins its users' scopes.
+        for number in loose if len(loose) > MAX_LOOSE else ():
+            if graph.nodes[number].op == "Placeholder":
+                continue
+            users = {layers.get(user, "") for user in graph.users[number]}
+            levels = map(set, zip(*(layer.split("/") for layer in users), strict=False))
+            layers[number] = "/".join(
+                min(same) for same in takewhile(lambda s: len(s) == 1, levels)
+            )
         return layers
 
     def _tidy(self, top: Group) -> None:

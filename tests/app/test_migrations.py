@@ -1,7 +1,14 @@
 from io import StringIO
 
+import msgspec
 import pytest
 from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+from app.runs import reports
+from app.runs.models import Run
+from tests.support.reports import made_up_report
 
 
 @pytest.mark.django_db
@@ -9,3 +16,30 @@ def test_the_migrations_match_the_models():
     printed = StringIO()
     call_command("makemigrations", "--dry-run", stdout=printed)
     assert printed.getvalue() == "No changes detected\n"
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_run_from_the_first_release_opens_whole(client, django_user_model):
+    executor = MigrationExecutor(connection)
+    first_release = [("accounts", "0001_initial"), ("runs", "0003_logs")]
+    executor.migrate(first_release)
+    old = executor.loader.project_state(first_release).apps
+    report = made_up_report("it broke")
+    report.passes[0].seconds = 0.25
+    project = old.get_model("accounts", "Project").objects.create(slug="vision")
+    columns = reports.columns(report)
+    del columns["compile_seconds"]
+    run = old.get_model("runs", "Run").objects.create(
+        project=project, name="model", upload_size=1, status="done", **columns
+    )
+    for model, row in (("PassOutcome", report.passes[0]), ("Finding", report.findings[0])):
+        fields = msgspec.structs.asdict(row)
+        fields.pop("snapshot_before", None)
+        old.get_model("runs", model).objects.create(run=run, position=0, **fields)
+
+    call_command("migrate", verbosity=0)
+    migrated = Run.objects.get()
+    assert (reports.load(migrated), migrated.compile_seconds) == (report, 0.25)
+    client.force_login(django_user_model.objects.create_superuser("admin"))
+    for view in ("", "passes/", "passes/1/", "graph/", "clusters/", "pad/", "execute/", "diff/"):
+        assert client.get(f"/runs/{run.pk}/{view}").status_code == 200

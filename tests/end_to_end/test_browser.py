@@ -1,43 +1,10 @@
 """Real Chromium, against a real server and worker."""
 
 import keras
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from app.runs.examples import EXAMPLES
 from tests.support import graphs, hlo, logs
-from tests.support.programs import require
-from tests.support.server import Server
-
-expect.set_options(timeout=120_000)
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    chromium = require("chromium", "chromium")
-    with (
-        Server(tmp_path_factory.mktemp("site") / "data") as server,
-        sync_playwright() as playwright,
-    ):
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        context = browser.new_context(base_url=server.url)
-        context.new_page().goto(server.link)
-        yield context
-        browser.close()
-
-
-@pytest.fixture
-def page(site):
-    page, complaints = site.new_page(), []
-    page.on("pageerror", lambda error: complaints.append(error))
-    page.on(
-        "console", lambda line: "Content Security" in line.text and complaints.append(line.text)
-    )
-    page.goto("/")
-    yield page
-    page.close()
-    assert complaints == []
 
 
 def drop(page, *paths):
@@ -59,8 +26,8 @@ def test_a_dropped_graph_gets_a_verdict_a_cause_and_a_fix(page, tmp_path):
     expect(verdict).to_contain_text('set_experimental_options({"constant_folding": False})')
     expect(page.locator("#passes tr.fatal").first).to_contain_text("constant_folding")
 
-    page.click("#passes-all")
-    expect(page.locator("#passes")).to_contain_text("unchanged")
+    page.click(".views >> text=Passes")
+    expect(page.locator("#passes")).to_contain_text("changed nothing")
     page.goto("/")
     expect(page.locator(".runs tbody tr").first).to_contain_text("rounding.pb")
 
@@ -71,7 +38,8 @@ def test_a_dropped_saved_model_folder_keeps_its_weights(page, tmp_path):
     )
     drop(page, tmp_path / "dense")
     expect(page.locator("#verdict .badge")).to_have_text("clean")
-    expect(page.locator("h1")).to_have_text("dense")
+    expect(page.locator("h1")).to_have_text("dense clean")
+    page.click(".views >> text=Execution")
     expect(page.locator("main")).to_contain_text("2 from the checkpoint")
 
 
@@ -113,9 +81,10 @@ def test_a_file_of_modules_has_a_section_for_each(page, tmp_path):
 
     page.click("a:text-is('mlp')")
     expect(page.locator("#module .badge")).to_have_text("clean")
-    page.click("#passes-all")
+    page.click(".views >> text=Passes")
     expect(page.locator("#passes")).to_contain_text("dynamic_padder")
     expect(page.locator("#passes tr.fatal")).to_have_count(0)
+    page.click(".views >> text=Report")
     with page.expect_download() as download:
         page.click("text=optimised here")
     assert " fusion(" in download.value.path().read_text()

@@ -16,3 +16,15 @@ def finished(project, text="text"):
     report.graph.snapshot = blobs.put(io.BytesIO(text.encode()))
     assert lease.finish(run, report)
     return Run.objects.get(pk=run.pk)
+
+
+def keep(digest, snapshot):
+    blobs.put(io.BytesIO(snapshot))
+
+
+def stored(project, report, name="graph.pb", **columns):
+    """A finished run with this report."""
+    run = queued(project, name=name)
+    Run.objects.filter(pk=run.pk).update(**columns)
+    assert lease.finish(lease.claim(run.pk), report)
+    return Run.objects.get(pk=run.pk)

@@ -12,7 +12,7 @@ from compiler_core.diff.graphs import Change, GraphDiff, Kind
 from compiler_core.graph.index import Graph
 from compiler_core.view import changes, layout
 
-CHANGES_PER_PAGE = 40
+CHANGES_PER_PAGE, FEW_CHANGES = 40, 10
 KINDS = {
     Kind.CHANGED: "changed",
     Kind.REWIRED: "rewired",
@@ -54,6 +54,7 @@ def context(request: HttpRequest, diff: GraphDiff, old: NodeLink, new: NodeLink)
     return {
         "total": len(diff.changes),
         "kinds": [(each, label, counts[each]) for each, label in KINDS.items() if counts[each]],
+        "layers": changes.busiest_layers(diff) if len(diff.changes) > FEW_CHANGES else [],
         "page": page,
         "scene": scene,
         "rows": [

@@ -19,7 +19,7 @@ from compiler_core.view.outline import Outline
 from compiler_core.view.scene import Box, Scene
 from compiler_core.view.tree import Group
 
-HITS_LISTED, FUNCTIONS_LISTED, COLOURS = 60, 30, 8
+HITS_LISTED, MARKED_LISTED, FUNCTIONS_LISTED, COLOURS = 60, 4, 20, 8
 RADII = ("1", "2", "3")
 MAX_REMEMBERED_GROUPS = 100  # So that the address stays short enough for any server.
 
@@ -99,8 +99,10 @@ class _View:
             "cluster": self.membership.get(self.chosen or MAIN),
             "hit_count": len(hits),
             "hits": [(graph.nodes[n], self.node_link(n)) for n in hits[:HITS_LISTED]],
-            "marked": [(graph.nodes[n], own[0], self.node_link(n)) for n, own in marked.items()][
-                :HITS_LISTED
+            "marked": [
+                (finding, [(graph.nodes[n].name, self.node_link(n)) for n in own[:MARKED_LISTED]])
+                for finding in self.page.findings
+                if (own := [n for n, found in marked.items() if any(f is finding for f in found)])
             ],
             "functions": [
                 (graph.nodes[function].name, sizes[function], self.node_link(function))

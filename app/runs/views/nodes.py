@@ -107,7 +107,6 @@ def history(request: HttpRequest, pk: UUID) -> HttpResponse:
     context: dict[str, Any] = {
         "here": page,
         "run": page.run,
-        "is_upload": version and not version.key,
     }
     try:
         context["history"] = chain and histories.of(name, track, chain, stored_graphs.text)

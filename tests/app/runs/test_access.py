@@ -13,7 +13,7 @@ CHANGING = {"upload", "example", "run-cancel", "run-rerun"}
 def addresses(project):
     """Every route of the app, so that a new one cannot be forgotten."""
     run = finished(project)
-    values = {"slug": "vision", "key": "noise", "pk": run.pk, "format_name": "json"}
+    values = {"slug": "vision", "key": "noise", "pk": run.pk, "format_name": "json", "number": 1}
     values["digest"] = run.report["graph"]["snapshot"]
     return {
         route.name: reverse(

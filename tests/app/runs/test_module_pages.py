@@ -33,13 +33,12 @@ def test_a_report_on_modules_comes_back_whole_from_its_rows(stored):
 
 def test_the_page_opens_on_the_worst_module_and_keeps_its_text_as_text(signed_in, stored):
     address = stored[0].get_absolute_url()
-    for page in (signed_in().get(address).text, signed_in().get(address, {"module": SCRIPT}).text):
-        assert "Bounded dimensions" in page
+    for asked in ({}, {"module": SCRIPT}):
+        page = signed_in().get(address, asked).text
         assert "&lt;script&gt;" in page
         assert SCRIPT not in page
-    other = signed_in().get(address, {"module": "mlp"}).text
-    assert "Bounded dimensions" not in other
-    assert "Fusions" in other
+        assert "Bounded dimensions" in signed_in().get(f"{address}pad/", asked).text
+    assert "Nothing is padded" in signed_in().get(f"{address}pad/", {"module": "mlp"}).text
 
 
 def test_a_module_downloads_as_hlo_only_through_its_own_run(signed_in, project, stored):

@@ -8,7 +8,8 @@ from tests.support.runs import finished, queued
 def test_the_report_gives_the_answer_first_and_the_evidence_below(signed_in, project):
     page = signed_in().get(finished(project).get_absolute_url()).text
     places = [
-        page.index(text) for text in ('badge fatal"', "Root cause", "Fix<", "Stages<", "Passes<")
+        page.index(text)
+        for text in ('badge fatal"', "Root cause", "Fix<", "Stages<", "<h2>Passes<")
     ]
     assert places == sorted(places)
 
@@ -52,5 +53,5 @@ def test_the_run_list_makes_no_query_for_each_run(signed_in, project, django_ass
     for _ in range(5):
         finished(project)
     client = signed_in()
-    with django_assert_num_queries(6):
+    with django_assert_num_queries(7):
         client.get("/projects/vision/")
