@@ -8,6 +8,7 @@ from django.http.response import HttpResponseBase
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 
+from app.api import errors
 from compiler_core import phrases
 from compiler_core.limits import MIB
 
@@ -17,13 +18,34 @@ POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
+API, API_DOCS = "/api/", "/api/v1/docs"
+# Swagger UI's stylesheet has its icons inside it.
+API_DOCS_POLICY = POLICY.replace("img-src 'self'", "img-src 'self' data:")
 
 
 def content_security_policy(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponseBase:
         response = get_response(request)
-        response["Content-Security-Policy"] = POLICY
+        response["Content-Security-Policy"] = (
+            API_DOCS_POLICY if request.path == API_DOCS else POLICY
+        )
         return response
+
+    return middleware
+
+
+def shape_api_errors(get_response: Handler) -> Handler:
+    """Also those that Django answers before a route is found, or after one has failed."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        response = get_response(request)
+        is_shaped = response.get("Content-Type") == "application/json"
+        if not request.path.startswith(API) or response.status_code < 400 or is_shaped:
+            return response
+        shaped = errors.response(response.status_code)
+        if "Allow" in response:
+            shaped["Allow"] = response["Allow"]
+        return shaped
 
     return middleware
 
@@ -32,6 +54,8 @@ def limit_body(get_response: Handler) -> Handler:
     """Before the CSRF check, which would write the whole body to disk to find its token."""
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
+        if request.path.startswith(API):  # It checks the token and the size itself.
+            return get_response(request)
         length = request.META.get("CONTENT_LENGTH") or "0"
         size = int(length) if length.isdecimal() else 0
         if size > MIB and not request.user.is_authenticated:
@@ -47,6 +71,10 @@ def limit_body(get_response: Handler) -> Handler:
 
 
 class LoginRequired(LoginRequiredMiddleware):
+    def process_view(self, request: HttpRequest, *view: Any) -> Any:
+        """The API takes a token, never a session, so no other site can make a browser call it."""
+        return None if request.path.startswith(API) else super().process_view(request, *view)
+
     def handle_no_permission(self, request: HttpRequest, view_func: Any) -> Any:
         # htmx would follow a redirect and put the sign-in page inside the page that it is on.
         if request.headers.get("HX-Request"):

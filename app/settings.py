@@ -20,6 +20,10 @@ ALLOW_UNCONFINED = env.bool("GRAPHTRIAGE_ALLOW_UNCONFINED", False)
 # `serve` sets this from its self-test.
 SANDBOX_PROBLEM = env.str("GRAPHTRIAGE_SANDBOX_PROBLEM", "")
 LEASE_SECONDS = env.int("GRAPHTRIAGE_LEASE_SECONDS", 30)
+API_REQUESTS_PER_MINUTE = env.int("GRAPHTRIAGE_API_REQUESTS_PER_MINUTE", 3000)
+WEBHOOK_HOSTS = env.list("GRAPHTRIAGE_WEBHOOK_HOSTS", default=[])
+# For links in messages. `serve` sets it to where it listens.
+PUBLIC_URL = env.str("GRAPHTRIAGE_URL", "http://127.0.0.1:8000").rstrip("/")
 
 SECRET_KEY = env.str("GRAPHTRIAGE_SECRET_KEY", "") or data_folder.secret_key(DATA_DIR)
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("GRAPHTRIAGE_HOSTS", default=[])]
@@ -33,19 +37,25 @@ INSTALLED_APPS = [
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
+    "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "django_htmx",
+    "ninja",
     "app.accounts",
     "app.runs",
+    "app.triage",
+    "app.webhooks",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "app.middleware.content_security_policy",
+    "app.middleware.shape_api_errors",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "app.middleware.limit_body",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -56,9 +66,11 @@ TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "DIRS": [ASSETS_DIR / "templates"],
+        "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
                 "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
                 "django.template.context_processors.request",
                 "app.views.page_context",
             ]
@@ -101,6 +113,7 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "home"
+MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 # Cookies ignore ports, so the default names would clash with other Django apps on localhost.
 SESSION_COOKIE_NAME = "graphtriage_session"
 CSRF_COOKIE_NAME = "graphtriage_csrf"

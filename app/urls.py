@@ -1,10 +1,15 @@
 from django.urls import include, path
 
 from app import views
+from app.webhooks.views import webhook
 
 urlpatterns = [
     path("healthz", views.healthz, name="healthz"),
     path("accounts/", include("app.accounts.urls")),
     path("rules/", include("app.catalogue.urls")),
+    path("api/", include("app.api.urls")),
+    path("projects/", include("app.accounts.project_urls")),
+    path("projects/<slug:slug>/settings/webhook/", webhook, name="webhook"),
+    path("", include("app.triage.urls")),
     path("", include("app.runs.urls")),
 ]

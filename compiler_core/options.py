@@ -34,6 +34,10 @@ def parse_input_shapes(entries: Iterable[str]) -> dict[str, list[int]]:
     return shapes
 
 
+def spell_input_shapes(shapes: dict[str, list[int]]) -> list[str]:
+    return [f"{name}={'x'.join(map(str, shape)) or 'scalar'}" for name, shape in shapes.items()]
+
+
 def parse_gpu_architecture(text: str) -> str:
     text = text.strip()
     if text and not re.fullmatch(r"[0-9]{1,2}(\.[0-9])?", text):

@@ -145,6 +145,7 @@ class Logged(Struct, kw_only=True):
     follow_ons: list[FollowOn] = []
     # With a graph beside the log:
     reproduced: bool | None = None
+    fingerprint: str = ""  # What it has from the log alone, where it joined a finding of the run.
     graph_nodes: dict[str, str] = {}  # For each node that the log names, the graph's own name.
 
 
@@ -170,6 +171,11 @@ class Finding(Struct, kw_only=True):
     module: str = ""
     column: int = 0  # With the first of `lines`, where a syntax error is.
     logged: Logged | None = None
+
+
+def fingerprints(finding: Finding) -> set[str]:
+    """All that it is known by."""
+    return {finding.fingerprint, finding.logged.fingerprint if finding.logged else ""} - {""}
 
 
 def advice_parts(advice: str) -> list[tuple[bool, str]]:

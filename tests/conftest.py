@@ -40,7 +40,7 @@ def project(db, django_user_model):
     from app.accounts.models import Project  # noqa: PLC0415 - models need Django set up
 
     made = Project.objects.create(slug="vision", name="Vision")
-    for role in ("member", "viewer"):
+    for role in ("admin", "member", "viewer"):
         made.memberships.create(user=django_user_model.objects.create_user(role), role=role)
     django_user_model.objects.create_user("outsider")
     return made

@@ -1,8 +1,9 @@
 """Who may see and change what. To an outsider, a project does not exist."""
 
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
 
 from app.accounts.models import Membership, Project, User
 
@@ -24,10 +25,29 @@ def visible_projects(request: HttpRequest) -> QuerySet[Project]:
 
 def can_write(request: HttpRequest, project: Project) -> bool:
     user = user_of(request)
-    writers = project.memberships.exclude(role=Membership.Role.VIEWER)
-    return user.is_superuser or writers.filter(user=user).exists()
+    return user.is_superuser or writers(project).filter(pk=user.pk).exists()
 
 
 def require_write(request: HttpRequest, project: Project) -> None:
     if not can_write(request, project):
         raise PermissionDenied
+
+
+def is_admin(request: HttpRequest, project: Project) -> bool:
+    user = user_of(request)
+    admins = project.memberships.filter(role=Membership.Role.ADMIN)
+    return user.is_superuser or admins.filter(user=user).exists()
+
+
+def administered_or_404(request: HttpRequest, slug: str) -> Project:
+    project = get_object_or_404(visible_projects(request), slug=slug)
+    if not is_admin(request, project):
+        raise PermissionDenied
+    return project
+
+
+def writers(project: Project) -> QuerySet[User]:
+    memberships = project.memberships.exclude(role=Membership.Role.VIEWER)
+    return User.objects.filter(
+        Q(pk__in=memberships.values("user")) | Q(is_superuser=True), is_active=True
+    )

@@ -1,6 +1,5 @@
 """Links that sign one user in, once. Only their hashes are stored."""
 
-import hashlib
 import secrets
 from datetime import timedelta
 
@@ -8,6 +7,7 @@ from django.db import transaction
 from django.urls import reverse
 from django.utils import timezone
 
+from app.accounts.hashing import digest
 from app.accounts.models import Membership, Project, SignInLink, User
 
 LIFETIME = timedelta(hours=24)
@@ -30,17 +30,13 @@ def issue(user: User) -> str:
     token = secrets.token_urlsafe(32)
     SignInLink.objects.filter(user=user).delete()
     SignInLink.objects.create(
-        user=user, token_hash=_hash(token), expires_at=timezone.now() + LIFETIME
+        user=user, token_hash=digest(token), expires_at=timezone.now() + LIFETIME
     )
     return reverse("sign-in-link", args=[token])
 
 
 def redeem(token: str) -> User | None:
-    links = SignInLink.objects.filter(token_hash=_hash(token), expires_at__gt=timezone.now())
+    links = SignInLink.objects.filter(token_hash=digest(token), expires_at__gt=timezone.now())
     link = links.filter(user__is_active=True).select_related("user").first()
     # Of two requests at once, only one deletes the row.
     return link.user if link and links.delete()[0] else None
-
-
-def _hash(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()

@@ -1,11 +1,13 @@
-from django.contrib.auth.views import LoginView, LogoutView
+from django.contrib.auth.views import LogoutView
 from django.urls import path
 
 from app.accounts import views
+from app.accounts.sign_in import SignInView
 
 urlpatterns = [
-    path("login/", LoginView.as_view(template_name="accounts/login.html"), name="login"),
+    path("login/", SignInView.as_view(), name="login"),
     path("logout/", LogoutView.as_view(), name="logout"),
     path("password/", views.password, name="password"),
     path("link/<slug:token>/", views.sign_in_link, name="sign-in-link"),
+    path("invitation/<slug:token>/", views.invitation, name="invitation"),
 ]

@@ -1,12 +1,14 @@
 from django.contrib.auth import login, update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET
 
-from app.accounts import links
+from app.accounts import invitations, links, members
 from app.accounts.access import user_of
+from app.accounts.forms import SignUpForm
 
 
 @login_not_required
@@ -31,3 +33,24 @@ def password(request: HttpRequest) -> HttpResponse:
         request.session.pop("signed_in_by_link", None)
         return redirect("home")
     return render(request, "accounts/password.html", {"form": form})
+
+
+@login_not_required
+def invitation(request: HttpRequest, token: str) -> HttpResponse:
+    """Only a POST uses it up, since chat programs fetch the links that they show."""
+    found, is_posted = invitations.find(token), request.method == "POST"
+    form = None
+    if not request.user.is_authenticated:
+        form = SignUpForm(request.POST if is_posted else None, label_suffix="")
+    if found and is_posted and (form is None or form.is_valid()):
+        with transaction.atomic():
+            if invitations.take(found):
+                user = form.save() if form else user_of(request)
+                members.join(found.project, user, found.role)
+                login(request, user)
+                return redirect(found.project)
+        found = None
+    status = 410 if not found else 422 if is_posted else 200
+    return render(
+        request, "accounts/invitation.html", {"invitation": found, "form": form}, status=status
+    )

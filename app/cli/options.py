@@ -1,4 +1,4 @@
-"""The options that say how to run a file. `check` and `diff` share them."""
+"""The options that several commands share."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
+from app import data_folder
 from compiler_core.errors import RefusedInput
 from compiler_core.options import Options, parse_gpu_architecture, parse_input_shapes
 from compiler_core.report import Mode
@@ -87,6 +88,11 @@ fail_on_option = click.option(
     type=click.Choice(["hazard", "degraded", "fatal"]),
     default="fatal",
     show_default=True,
+)
+data_dir_option = click.option(
+    "--data-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    help=f"Default: ${data_folder.VARIABLE}, or ~/.local/share/graphtriage.",
 )
 
 

@@ -8,7 +8,9 @@ from pathlib import Path
 import click
 
 from app import data_folder
+from app.cli.options import data_dir_option
 from app.cli.processes import Services
+from app.cli.setup import migrated_database
 from compiler_core.errors import EngineUnavailable
 from compiler_core.sandbox import Engine
 
@@ -22,16 +24,11 @@ from compiler_core.sandbox import Engine
     show_default=True,
     help="0 takes a free one.",
 )
-@click.option(
-    "--data-dir",
-    type=click.Path(file_okay=False, path_type=Path),
-    help=f"Default: ${data_folder.VARIABLE}, or ~/.local/share/graphtriage.",
-)
+@data_dir_option
 def serve(host: str, port: int, data_dir: Path | None) -> None:
     """Run the dashboard, a worker and the sweeper until Ctrl-C."""
     folder = data_dir.resolve() if data_dir else data_folder.locate()
     os.environ[data_folder.VARIABLE] = str(folder)
-    os.environ["DJANGO_SETTINGS_MODULE"] = "app.settings"
     with _listen(host, port) as listener:
         bound = ipaddress.ip_address(listener.getsockname()[0])
         _check_sandbox(bound.is_loopback)
@@ -39,6 +36,7 @@ def serve(host: str, port: int, data_dir: Path | None) -> None:
         named = os.environ.get("GRAPHTRIAGE_HOSTS") or ("*" if bound.is_unspecified else "")
         os.environ["GRAPHTRIAGE_HOSTS"] = f"{name},{named}"
         url = f"http://{name}:{listener.getsockname()[1]}"
+        os.environ.setdefault("GRAPHTRIAGE_URL", url)
         link = _set_up()
         with Services(listener) as services:
             click.echo(f"Graphtriage is at {url}/")
@@ -82,22 +80,8 @@ def _check_sandbox(on_loopback: bool) -> None:
 
 def _set_up() -> str:
     """Migrates. Returns a sign-in link for as long as the first admin has no password."""
-    # ruff: noqa: PLC0415
-    import django
-    from django.core.exceptions import ImproperlyConfigured
-    from django.core.management import call_command
-    from django.db import DatabaseError, connections
+    with migrated_database():
+        from app.accounts import links  # noqa: PLC0415 - models need Django set up
 
-    try:
-        django.setup()
-        from app.accounts import links
-
-        call_command("migrate", verbosity=0)
         admin = links.first_admin()
-        link = "" if admin.has_usable_password() else links.issue(admin)
-    except (DatabaseError, ImproperlyConfigured, OSError, ValueError) as error:
-        raise click.ClickException(
-            f"Cannot set up the database and data folder: {error}"
-        ) from error
-    connections.close_all()
-    return link
+        return "" if admin.has_usable_password() else links.issue(admin)

@@ -11,7 +11,12 @@ from django.core.files.uploadedfile import TemporaryUploadedFile
 from app.runs.models import Run
 from compiler_core import intake, phrases
 from compiler_core.errors import RefusedInput
-from compiler_core.options import Options, parse_gpu_architecture, parse_input_shapes
+from compiler_core.options import (
+    Options,
+    parse_gpu_architecture,
+    parse_input_shapes,
+    spell_input_shapes,
+)
 from compiler_core.report import Mode
 
 T = TypeVar("T")
@@ -113,13 +118,9 @@ class RerunForm(OptionsForm):
 
     def __init__(self, run: Run, *args: Any) -> None:
         options = msgspec.convert(run.options, Options)
-        shapes = (
-            f"{name}={'x'.join(map(str, shape)) or 'scalar'}"
-            for name, shape in options.input_shapes.items()
-        )
         initial = {
             **run.options,
-            "input_shapes": "\n".join(shapes),
+            "input_shapes": "\n".join(spell_input_shapes(options.input_shapes)),
             "outputs": "\n".join(options.outputs),
             "keep_inputs": True,
         }
@@ -158,6 +159,12 @@ class UploadForm(OptionsForm):
         strip=True,
         max_length=64,
         error_messages={"invalid": "A commit id has only letters, digits, dots and dashes."},
+    )
+
+    fail_on = forms.ChoiceField(
+        choices=[(word, word) for word in ("fatal", "degraded", "hazard")],
+        required=False,
+        help_text="The least severity at which a new problem fails the gate.",
     )
 
     def clean_file(self) -> list[TemporaryUploadedFile]:

@@ -4,7 +4,7 @@ The database is the truth and the broker only a doorbell, which may ring twice o
 This module promises that:
 
 - a run is held by at most one attempt at a time, and only that attempt can end it;
-- a report and its status appear together or not at all;
+- a report, its status and what it tells the triage queue appear together or not at all;
 - a run that has ended never changes;
 - a run whose worker vanished is offered again, and fails after its third attempt.
 
@@ -24,6 +24,7 @@ from django.utils import timezone
 from app.celery import app
 from app.runs import reports
 from app.runs.models import Run
+from app.triage import recording
 from compiler_core.report import Report
 
 TASK = "graphtriage.check_run"
@@ -73,6 +74,7 @@ def finish(run: Run, report: Report) -> bool:
         if not _end(_held(run), Status.DONE, **columns):
             return False
         reports.save_rows(run, report)
+        recording.record(Run.objects.get(pk=run.pk))
     return True
 
 

@@ -32,6 +32,10 @@ class Run(models.Model):
     branch = models.CharField(max_length=200, blank=True, default="")
     commit = models.CharField(max_length=64, blank=True, default="")
 
+    baseline = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+    fail_on = models.CharField(max_length=10, default="fatal")
+    idempotency_key = models.CharField(max_length=200, blank=True, default="")
+
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
     attempt = models.PositiveSmallIntegerField(default=0)
     published_at = models.DateTimeField(null=True)
@@ -56,6 +60,13 @@ class Run(models.Model):
             models.Index(fields=["project", "-created_at"]),
             models.Index(fields=["project", "name", "-created_at"]),
             models.Index(fields=["status", "created_at"]),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["project", "idempotency_key"],
+                condition=~models.Q(idempotency_key=""),
+                name="one_run_for_a_key",
+            )
         ]
 
     def __str__(self) -> str:

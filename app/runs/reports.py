@@ -58,8 +58,8 @@ def load(run: Run, *, with_passes: bool = True) -> Report:
     return report
 
 
-def side(run: Run) -> Side:
-    return Side(load(run), msgspec.convert(run.options, Options))
+def side(run: Run, *, with_passes: bool = True) -> Side:
+    return Side(load(run, with_passes=with_passes), msgspec.convert(run.options, Options))
 
 
 def chains(passes: QuerySet[PassOutcome]) -> list[timeline.Chain]:

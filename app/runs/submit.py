@@ -3,21 +3,29 @@
 import tarfile
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
+from pathlib import PurePosixPath
 from typing import IO, Any
 
 import msgspec
 from django.conf import settings
-from django.db import transaction
+from django.core.files.base import ContentFile
+from django.db import IntegrityError, transaction
 
 from app.accounts.models import Project, User
-from app.runs import blobs, lease
+from app.runs import baselines, blobs, lease
+from app.runs.forms import UploadForm
 from app.runs.models import Run
 from compiler_core.export.result import printable
 from compiler_core.options import Options
 
 MAX_NAME = 200
+_SAME_REQUEST = ("upload_blob", "inputs_blob", "log_blob", "name", "branch", "commit", "options")
+
+
+class KeyReused(Exception):
+    """An idempotency key came again with another request."""
 
 
 def submit(
@@ -32,11 +40,17 @@ def submit(
     log: IO[bytes] | None = None,
     branch: str = "",
     commit: str = "",
+    fail_on: str = "fatal",
+    idempotency_key: str = "",
 ) -> Run:
+    name = printable(name or file_name)[:MAX_NAME]
     return _create(
         project=project,
         created_by=user,
-        name=printable(name or file_name)[:MAX_NAME],
+        name=name,
+        baseline=baselines.find(project, name, commit, options),
+        fail_on=fail_on,
+        idempotency_key=idempotency_key,
         file_name=printable(file_name)[-MAX_NAME:],
         branch=printable(branch)[:MAX_NAME],
         commit=commit,
@@ -46,6 +60,41 @@ def submit(
         **_log_columns(log),
         options=msgspec.to_builtins(options),
     )
+
+
+def from_form(
+    project: Project, user: User | None, form: UploadForm, idempotency_key: str = ""
+) -> Run:
+    files, paths = form.cleaned_data["file"], form.cleaned_data["paths"]
+    name = form.cleaned_data["name"]
+    with ExitStack() as stack:
+        # Beside a file, pasted text is its log.
+        pasted = ContentFile(form.cleaned_data["pasted"].encode(), "pasted.txt")
+        log = form.cleaned_data["log"] or (
+            pasted if files and form.cleaned_data["pasted"].strip() else None
+        )
+        file = files[0] if files else pasted
+        file_name = str(file.name)
+        if len(files) > 1:
+            file = stack.enter_context(bundled(dict(zip(paths, files, strict=False))))
+            first = min(paths)
+            stem = first.partition("/")[0] if "/" in first else PurePosixPath(max(paths)).stem
+            name, file_name = name or stem, f"{stem}.tar"
+        inputs = form.cleaned_data["inputs"]
+        return submit(
+            project,
+            user,
+            file,
+            file_name,
+            form.options(),
+            name=name,
+            inputs=inputs,
+            log=log,
+            branch=form.cleaned_data["branch"],
+            commit=form.cleaned_data["commit"],
+            fail_on=form.cleaned_data["fail_on"] or "fatal",
+            idempotency_key=idempotency_key,
+        )
 
 
 def rerun(
@@ -63,7 +112,7 @@ def rerun(
         parent=run,
         name=run.name,
         file_name=run.file_name,
-        branch=run.branch,
+        # With no branch, a trial of an old upload is no baseline and clears no problem.
         commit=run.commit,
         upload_blob=run.upload_blob,
         upload_size=run.upload_size,
@@ -91,6 +140,17 @@ def _log_columns(log: IO[bytes] | None) -> dict[str, Any]:
 
 
 def _create(**columns: Any) -> Run:
-    run = Run.objects.create(**columns)
+    try:
+        with transaction.atomic():
+            run = Run.objects.create(**columns)
+    except IntegrityError:
+        # The index decides a race, since both requests would find no earlier run if they looked first.
+        key = columns.get("idempotency_key")
+        earlier = key and columns["project"].runs.filter(idempotency_key=key).first()
+        if not isinstance(earlier, Run):
+            raise
+        if any(getattr(earlier, name) != columns.get(name, "") for name in _SAME_REQUEST):
+            raise KeyReused from None
+        return earlier
     transaction.on_commit(partial(lease.publish, run.pk))
     return run

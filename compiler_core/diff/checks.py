@@ -31,6 +31,12 @@ class Side(NamedTuple):
 def why_unchecked(finding: Finding, found_in: Side, other: Side) -> str:
     """A clause about the other run, or nothing if it made the check."""
     report = other.report
+    module = pair_modules(found_in.report, report).get(finding.module)
+    # A report has one finding for each symptom, so one in another scope may stand for this one too.
+    if finding.symptom and any(
+        f.symptom == finding.symptom and f.module == module for f in report.findings
+    ):
+        return "it has the same symptom in another scope, which may be this one renamed"
     is_from_a_log = finding.logged and not finding.logged.reproduced
     if is_from_a_log or (found_in.report.is_of_a_log and not finding.module):
         return _why_not_logged(finding, report)
@@ -38,7 +44,6 @@ def why_unchecked(finding: Finding, found_in: Side, other: Side) -> str:
         return "" if finding.logged and not _why_not_logged(finding, report) else "it is only a log"
     if bool(found_in.report.modules) != bool(report.modules):
         return "it is of another kind of input"
-    module = pair_modules(found_in.report, report).get(finding.module)
     if module is None:
         return f"it has no module like {finding.module}"
     events = _EVENTS.get(finding.rule, set())
@@ -54,6 +59,12 @@ def why_unchecked(finding: Finding, found_in: Side, other: Side) -> str:
 def _why_not_logged(finding: Finding, report: Report) -> str:
     if not report.log:
         return "it has no log"
+    if any(
+        f.logged and f.logged.reproduced and not f.logged.fingerprint
+        for f in report.findings
+        if f.rule == finding.rule
+    ):
+        return "its log has a message of the same rule"
     is_unread = any(f.rule in _LOG_NOT_READ and not f.module for f in report.findings)
     return "its log could not be judged" if is_unread else ""
 
@@ -90,8 +101,9 @@ def _why_not_run(
         return "part of it could not be checked"
     if is_our_limit and any(t.outputs for t in report.targets if module in ("", t.name)):
         return _why_narrower(found_in, other)
-    stage = "pad" if events & _PADDED else "execute"
-    return _why_not_ok(report, module, stage) or _why_narrower(found_in, other)
+    stages = ("compile", "pad") if events & _PADDED else ("execute",)
+    reasons = (_why_not_ok(report, module, stage) for stage in stages)
+    return next(filter(None, reasons), "") or _why_narrower(found_in, other)
 
 
 def _why_not_ok(report: Report, module: str, name: str) -> str:
@@ -104,14 +116,17 @@ def _why_not_ok(report: Report, module: str, name: str) -> str:
 def _why_narrower(found_in: Side, other: Side) -> str:
     if other.options.signature not in ("", found_in.options.signature):
         return f"it ran only the signature '{other.options.signature}'"
-    wanted, fetched = set(found_in.options.outputs), set(other.options.outputs)
-    if fetched and not (wanted and wanted <= fetched):
+    if other.options.outputs and not _fetched(found_in.report) <= _fetched(other.report):
         return "it fetched only some outputs"
     if _had_real_inputs(found_in.report) and not _had_real_inputs(other.report):
         return "it was not fed real inputs"
     if found_in.options.input_shapes and not other.options.input_shapes:
         return "it was not given the input shapes"
     return ""
+
+
+def _fetched(report: Report) -> set[str]:
+    return {name.removesuffix(":0") for target in report.targets for name in target.fetched}
 
 
 def _had_real_inputs(report: Report) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from typing import Any
 
 import msgspec
@@ -14,7 +15,7 @@ _METADATA = frozenset(
     (
         *("shared_name", "debug_name", "frame_name", "metadata", "config_proto", "tensor_name"),
         *("backward_function_name", "forward_function_name", "api_implements"),
-        *("channel_id", "origin", "statistics"),
+        *("channel_id", "origin", "statistics", "token"),
     )
 )
 # The rest of TensorFlow's private attributes are its own notes.
@@ -27,6 +28,9 @@ _TYPE_ATTRS = frozenset(("T", "SrcT", "Tin", "Tout", "Tparams", "output_shapes")
 _TAKES_NAMES = frozenset(("Assert", "SaveV2", "RestoreV2"))
 _WEIGHT_TYPE = re.compile(r"b?float|complex|q?u?int(4|8)$|b?f\d|c\d|[su](4|8)$")
 _HLO_ARRAY = re.compile(r"(\w+)\[([\d,]*)\]")
+_ANONYMOUS = (
+    "cd2c89b7-88b7-44c8-ad83-06c2a9158347"  # TensorFlow's name for a handle that shares nothing.
+)
 MAX_INDEX_ELEMENTS = 64
 
 
@@ -43,7 +47,23 @@ def has_shapes(graph: Graph) -> bool:
 
 def of_graph(graph: Graph, with_shapes: bool) -> list[Essence]:
     """A GraphDef has shapes only if its export asked for them."""
-    return [_of_node(graph, number, with_shapes) for number in range(len(graph))]
+    essences = [_of_node(graph, number, with_shapes) for number in range(len(graph))]
+    handles = {
+        n: (graph.owners[n], str(name))
+        for n in graph.members
+        if (name := graph.nodes[n].attrs.get("shared_name"))
+    }
+    sharing = Counter(handles.values())
+    # The name means nothing, but two handles with one name are one variable.
+    for number, handle in handles.items():
+        if sharing[handle] > 1 and handle[1] != _ANONYMOUS:
+            essences[number].attrs["shared_name"] = sharing[handle]
+    return essences
+
+
+def is_litter(graph: Graph, number: int) -> bool:
+    """Freezing a loop leaves these behind, and another set of them each time."""
+    return "unused_control_flow_input" in graph.nodes[number].name and not graph.users[number]
 
 
 def _of_node(graph: Graph, number: int, with_shapes: bool) -> Essence:
@@ -80,7 +100,13 @@ def _take_literal(node: Node, essence: Essence) -> None:
 
 def _take_tensor(graph: Graph, number: int, tensor: dict[str, Any], essence: Essence) -> None:
     users = graph.users[number]
-    if tensor["dtype"] == "string" and users and all(_takes_names(graph, user) for user in users):
+    # An assertion leaves the parts of its message behind, unused.
+    is_used_or_left = users or "assert" in graph.nodes[number].name.lower()
+    if (
+        tensor["dtype"] == "string"
+        and is_used_or_left
+        and all(_takes_names(graph, u) for u in users)
+    ):
         del essence.attrs["value"]
     elif _is_weight(tensor["dtype"], tensor["shape"] or []):
         del essence.attrs["value"]

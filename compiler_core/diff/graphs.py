@@ -49,6 +49,19 @@ class GraphDiff:
     def count(self, *kinds: Kind) -> int:
         return sum(change.kind in kinds for change in self.changes)
 
+    def crossed_ends(self) -> list[str]:
+        """A GraphDef's inputs and outputs have no order, so swapping two reads as renaming them."""
+        old, new = self.old, self.new
+        ends = {
+            old.nodes[a].name: new.nodes[b].name
+            for a, b in self.partners.items()
+            if a != MAIN and old.owners[a] == MAIN and not old.is_hlo
+            if old.nodes[a].op == "Placeholder" or not old.users[a]
+            if old.nodes[a].attrs.get("dtype") != "resource" and not essence.is_litter(old, a)
+            if old.nodes[a].op != "Const"
+        }
+        return sorted(was for was, now in ends.items() if was != now and ends.get(now) == was)
+
 
 def of_a_pass(before: Graph, after: Graph) -> GraphDiff:
     """A pass keeps the names of the nodes that it keeps."""
@@ -109,6 +122,13 @@ class _Comparison:
         changes += [Change(Kind.REMOVED, n, None) for n in old.members if n not in partners]
         taken = set(partners.values())
         changes += [Change(Kind.ADDED, None, n) for n in new.members if n not in taken]
+        changes = [
+            c
+            for c in changes
+            if not (
+                essence.is_litter(old, c.old) if c.old else essence.is_litter(new, c.new or MAIN)
+            )
+        ]
         changes = self._with_causes_promoted(changes)
         return GraphDiff(old, new, partners, self._in_order(changes, partners) if changes else [])
 
@@ -169,13 +189,21 @@ class _Comparison:
             for owner in range(len(new.names))
             if any(edge.source in differing for edge in new.edges[owner])
         }
-        fed_anew = {
+        fed_anew: set[int] = set()
+        callers = [n for owner in range(len(new.names)) for n in new.users[owner]]
+        while more := {
             edge.source
-            for number, edges in enumerate(new.edges)
-            if any(not e.is_call and e.source in differing for e in edges) or number in differing
-            for edge in edges
-            if edge.is_call
-        }
+            for caller in callers
+            if caller in differing
+            or any(not e.is_call and e.source in differing for e in new.edges[caller])
+            for edge in new.edges[caller]
+            if edge.is_call and edge.source not in fed_anew
+        }:
+            fed_anew |= more
+            # A handle keeps its type when its variable takes another shape.
+            differing |= {
+                n for f in more for n in new.names[f].values() if new.nodes[n].type == "resource"
+            }
 
         def has_a_cause(number: int) -> bool:
             if new.position(number) is not None:

@@ -13,7 +13,7 @@ from compiler_core.diff.graphs import Change, GraphDiff, Kind
 from compiler_core.diff.modules import pair_modules
 from compiler_core.diff.result import ComparedFinding, Findings, GraphChanges, NodeChange, RunDiff
 from compiler_core.graph.index import CONTROL
-from compiler_core.report import Finding, Report
+from compiler_core.report import Finding, Report, fingerprints
 
 MAX_LISTED_NODES = 1000
 
@@ -57,15 +57,21 @@ def graph_pairs(old: Report, new: Report) -> list[GraphPair]:
 
 
 def _findings(old: Side, new: Side) -> Findings:
-    before, after = ({f.fingerprint for f in side.report.findings} for side in (old, new))
+    modules = pair_modules(old.report, new.report)
+
+    def is_the_same(a: Finding, b: Finding) -> bool:
+        are_unpaired = a.module not in modules and b.module not in modules.values()
+        is_there = not (a.module and b.module) or modules.get(a.module) == b.module or are_unpaired
+        return is_there and not fingerprints(a).isdisjoint(fingerprints(b))
+
     found = Findings()
     for finding in new.report.findings:
-        if finding.fingerprint in before:
+        if any(is_the_same(other, finding) for other in old.report.findings):
             found.unchanged.append(_compared(finding, ""))
         else:
             found.new.append(_compared(finding, why_unchecked(finding, new, old)))
     for finding in old.report.findings:
-        if finding.fingerprint not in after:
+        if not any(is_the_same(finding, other) for other in new.report.findings):
             reason = why_unchecked(finding, old, new)
             (found.not_checked if reason else found.resolved).append(_compared(finding, reason))
     return found
@@ -89,12 +95,19 @@ def _graph(old: Report, new: Report, compare_graphs: CompareGraphs) -> GraphChan
         if (diff := compare_graphs(pair.old, pair.new)) is None:
             return GraphChanges(notes=["A stored graph is too large, or could not be read."])
         kinds.update(change.kind for change in diff.changes)
+        if crossed := diff.crossed_ends():
+            graph.notes.append(
+                f"These inputs or outputs have traded places: {phrases.listing(crossed)}."
+            )
         listed = diff.changes[: MAX_LISTED_NODES - len(graph.nodes)]
         graph.nodes += [_node_change(diff, change, pair.module) for change in listed]
     graph.added, graph.removed = kinds[Kind.ADDED], kinds[Kind.REMOVED]
     graph.changed = kinds[Kind.CHANGED] + kinds[Kind.REWIRED]
     graph.weights, graph.follow_on = kinds[Kind.WEIGHTS], kinds[Kind.FOLLOWS]
     _add_lone_modules(graph, old, new, pairs)
+    if old.graph.signatures != new.graph.signatures:
+        before, after = (phrases.listing(r.graph.signatures) or "none" for r in (old, new))
+        graph.notes.append(f"Its signatures were {before}, and are {after}.")
     if "checkpoint" in old.variables | new.variables:
         graph.notes.append("Values in a checkpoint are not compared, only constants in the graph.")
     if any(f.rule == "elided-constants" for report in (old, new) for f in report.findings):

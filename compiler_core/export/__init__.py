@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from compiler_core.export import as_json, junit, markdown, sarif, text
-from compiler_core.export.result import Refusal, Result
+from compiler_core.export import as_json, gate, junit, markdown, sarif, text
+from compiler_core.export.result import Gates, Refusal, Result
 from compiler_core.report import Severity
 
 # Each takes the results and the severity from which a finding counts as a failure.
@@ -17,4 +17,19 @@ FORMATS: dict[str, Callable[[Sequence[Result], Severity], str]] = {
 # The others are one document for all files.
 ONE_BY_ONE = ("text", "json", "markdown")
 
-__all__ = ["FORMATS", "ONE_BY_ONE", "Refusal", "Result"]
+__all__ = ["FORMATS", "ONE_BY_ONE", "Refusal", "Result", "gated"]
+
+
+def gated(format_name: str, results: Sequence[Result], gates: Gates) -> str:
+    """As a build sees them: what is new comes first, and what is known fails nothing."""
+    if format_name == "sarif":
+        return sarif.render(results, Severity.FATAL, gates)
+    if format_name == "junit":
+        return junit.render(results, Severity.FATAL, gates)
+    if format_name == "json":
+        return as_json.render(results, Severity.FATAL, gates)
+    heading = gate.as_markdown if format_name == "markdown" else gate.as_text
+    return "".join(
+        (f"{heading(judged)}\n" if judged else "") + FORMATS[format_name]([result], Severity.FATAL)
+        for result, judged in zip(results, gates, strict=True)
+    )

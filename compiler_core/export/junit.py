@@ -1,25 +1,28 @@
 """For a CI server's test view: one test case for each file."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from xml.etree import ElementTree as ET
 
+from compiler_core.export import gate as gate_export
 from compiler_core.export import text
-from compiler_core.export.result import Refusal, Result, failing, printable
+from compiler_core.export.result import Gates, Refusal, Result, failing, printable
+from compiler_core.gate import Gate
 from compiler_core.report import Severity, Verdict
 
 
-def render(results: Sequence[Result], threshold: Severity) -> str:
+def render(results: Sequence[Result], threshold: Severity, gates: Gates = ()) -> str:
     root = ET.Element("testsuites")
     suite = ET.SubElement(root, "testsuite", name="graphtriage", tests=str(len(results)))
-    for result in results:
-        _add_case(suite, result, threshold)
+    for result, gate in zip_longest(results, gates):
+        _add_case(suite, result, threshold, gate)
     for attribute, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(attribute, str(len(suite.findall(f"testcase/{tag}"))))
     ET.indent(root)
     return ET.tostring(root, encoding="unicode", xml_declaration=True) + "\n"
 
 
-def _add_case(suite: ET.Element, result: Result, threshold: Severity) -> None:
+def _add_case(suite: ET.Element, result: Result, threshold: Severity, gate: Gate | None) -> None:
     name = result.name if isinstance(result, Refusal) else result.input.name
     case = ET.SubElement(suite, "testcase", classname="graphtriage", name=printable(name))
     if isinstance(result, Refusal):
@@ -27,6 +30,9 @@ def _add_case(suite: ET.Element, result: Result, threshold: Severity) -> None:
         return
     case.set("time", f"{result.seconds:.3f}")
     details = text.render([result], threshold)
+    if gate:
+        _add_gate(case, gate, details)
+        return
     if failures := failing(result, threshold):
         failure = ET.SubElement(
             case, "failure", type=failures[0].rule, message=printable(result.summary)
@@ -36,3 +42,13 @@ def _add_case(suite: ET.Element, result: Result, threshold: Severity) -> None:
     if result.verdict is Verdict.INCONCLUSIVE:
         ET.SubElement(case, "skipped", message=printable(result.summary))
     ET.SubElement(case, "system-out").text = details
+
+
+def _add_gate(case: ET.Element, gate: Gate, details: str) -> None:
+    """The case fails exactly when the build does."""
+    said = f"{gate_export.as_text(gate)}\n{details}"
+    if gate.passed:
+        ET.SubElement(case, "system-out").text = said
+        return
+    tag, causes = ("failure", gate.new) if gate.new else ("error", gate.unknown)
+    ET.SubElement(case, tag, type=causes[0].rule, message=printable(gate.reason)).text = said

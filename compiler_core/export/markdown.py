@@ -14,25 +14,25 @@ def render(results: Sequence[Result], threshold: Severity) -> str:
 
 def _blocks(result: Result) -> Iterator[str]:
     if isinstance(result, Refusal):
-        yield f"## {_plain(result.name)}: refused"
-        yield _plain(result.error)
+        yield f"## {plain(result.name)}: refused"
+        yield plain(result.error)
         return
-    yield f"## {_plain(result.input.name)}: {result.verdict}"
-    yield _plain(result.summary)
-    yield from (f"**Warning:** {_plain(warning)}" for warning in result.warnings)
+    yield f"## {plain(result.input.name)}: {result.verdict}"
+    yield plain(result.summary)
+    yield from (f"**Warning:** {plain(warning)}" for warning in result.warnings)
     for finding in result.findings:
         cause = ", root cause" if finding.root_cause else ""
         yield f"### {finding.title} ({finding.severity}, {finding.basis}{cause})"
         if finding.module and len(result.modules) > 1:
-            yield f"In {_plain(finding.module)}:"
+            yield f"In {plain(finding.module)}:"
         yield _fenced(finding.message, "text")
-        yield from map(_plain, in_the_log(finding))
-        yield _plain(finding.meaning)
+        yield from map(plain, in_the_log(finding))
+        yield plain(finding.meaning)
         for is_code, text in advice_parts(finding.advice):
-            yield _fenced(text, "python") if is_code else _plain(text)
+            yield _fenced(text, "python") if is_code else plain(text)
     yield _modules(result) if len(result.modules) > 1 else _stages(result)
     if listed := [*facts(result), *_toolchain(result)]:
-        yield "\n".join(f"- {_plain(fact)}" for fact in listed)
+        yield "\n".join(f"- {plain(fact)}" for fact in listed)
 
 
 def _toolchain(report: Report) -> Iterator[str]:
@@ -42,14 +42,14 @@ def _toolchain(report: Report) -> Iterator[str]:
 
 def _stages(report: Report) -> str:
     rows = (
-        f"| {s.name} | {s.status} | {s.seconds:.2f} | {_plain(s.reason)} |" for s in report.stages
+        f"| {s.name} | {s.status} | {s.seconds:.2f} | {plain(s.reason)} |" for s in report.stages
     )
     return "\n".join(["| Stage | Status | Seconds | Result |", "|---|---|--:|---|", *rows])
 
 
 def _modules(report: Report) -> str:
     rows = (
-        f"| {_plain(module.name)} | {module.verdict} | "
+        f"| {plain(module.name)} | {module.verdict} | "
         + " | ".join(stage.status for stage in report.stages if stage.module == module.name)
         + " |"
         for module in report.modules
@@ -58,7 +58,7 @@ def _modules(report: Report) -> str:
     return "\n".join([f"| {' | '.join(head)} |", "|---" * len(head) + "|", *rows])
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|~&#@!$]|:(?=//)", r"\\\g<0>", " ".join(text.split()))
 
 

@@ -1,6 +1,8 @@
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from compiler_core.gate import Gate
 from compiler_core.report import Finding, Report, Severity
 
 _UNPRINTABLE = re.compile(
@@ -14,6 +16,7 @@ class Refusal(NamedTuple):
 
 
 Result = Report | Refusal
+Gates = Sequence[Gate | None]  # One for each result that a server has judged.
 
 
 def failing(report: Report, threshold: Severity) -> list[Finding]:

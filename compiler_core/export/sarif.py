@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Sequence
+from itertools import zip_longest
 from urllib.parse import quote
 
-from compiler_core.export.result import Refusal, Result
+from compiler_core.export.result import Gates, Refusal, Result
+from compiler_core.gate import Gate
 from compiler_core.report import Finding, Report, Severity
 
 LEVELS = {
@@ -16,7 +18,7 @@ LEVELS = {
 }
 
 
-def render(results: Sequence[Result], threshold: Severity) -> str:
+def render(results: Sequence[Result], threshold: Severity, gates: Gates = ()) -> str:
     reports = [result for result in results if isinstance(result, Report)]
     refusals = [result for result in results if isinstance(result, Refusal)]
     rules = {finding.rule: _rule(finding) for report in reports for finding in report.findings}
@@ -33,7 +35,12 @@ def render(results: Sequence[Result], threshold: Severity) -> str:
         "invocations": [
             {"executionSuccessful": not refusals, "toolExecutionNotifications": notices}
         ],
-        "results": [_result(report, finding) for report in reports for finding in report.findings],
+        "results": [
+            _result(report, finding) | (_standing(finding, gate) if gate else {})
+            for report, gate in zip_longest(results, gates)
+            if isinstance(report, Report)
+            for finding in report.findings
+        ],
     }
     return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
@@ -63,6 +70,17 @@ def _result(report: Report, finding: Finding) -> dict[str, object]:
             "module": finding.module,
         },
     }
+
+
+def _standing(finding: Finding, gate: Gate) -> dict[str, object]:
+    listed = (*gate.new, *gate.unknown, *gate.minor, *gate.known, *gate.accepted)
+    problem = next(each for each in listed if each.fingerprint == finding.fingerprint)
+    common: dict[str, object] = {"level": LEVELS[problem.severity], "hostedViewerUri": problem.url}
+    if problem in gate.accepted:
+        return common | {"suppressions": [{"kind": "external", "status": "accepted"}]}
+    if problem in gate.unknown:
+        return common
+    return common | {"baselineState": "unchanged" if problem in gate.known else "new"}
 
 
 def _location(report: Report, finding: Finding) -> dict[str, object]:

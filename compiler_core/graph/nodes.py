@@ -9,7 +9,7 @@ from compiler_core.graph.snapshot import Node
 
 # What Grappler and function inlining add to the name of a node.
 _ADDED = re.compile(
-    r"(-\d+(-\d+)?-\w+)?-LayoutOptimizer$|/_\d+$|:\d+$|^Func/|(?<=/)(body|cond|then|else)/_\d+/"
+    r"(-\d+(-\d+)?-\w+)?-LayoutOptimizer$|/_\d+$|:\d+$|\{[\d,]*\}$|^Func/|(?<=/)(body|cond|then|else)/_\d+/"
 )
 
 

@@ -21,6 +21,11 @@ class Node(msgspec.Struct, gc=False):
     scope: str = ""
     origin: str = ""  # The upload's instruction that it came from.
 
+    @property
+    def uploaded_as(self) -> str:
+        """Where the upload gave an instruction no scope, its name took the scope's place."""
+        return self.origin or self.scope.rpartition("/")[2]
+
 
 class Function(msgspec.Struct, kw_only=True):
     nodes: list[Node]

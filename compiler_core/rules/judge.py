@@ -25,7 +25,7 @@ def judge(
     matched.sort(key=lambda pair: _priority(*pair))
     findings: dict[tuple[str, str], Finding] = {}
     for rule, item in matched:
-        finding = _finding(rule, item)
+        finding = finding_for(rule, item)
         first = findings.setdefault((finding.symptom, finding.module), finding)
         if first is not finding:
             first.count += finding.count
@@ -72,7 +72,7 @@ def _priority(rule: Rule, evidence: Evidence) -> tuple[int, int, int]:
     return -rule.severity.rank, 1, CATALOGUE.index(rule) if rule.severity is Severity.FATAL else 0
 
 
-def _finding(rule: Rule, evidence: Evidence) -> Finding:
+def finding_for(rule: Rule, evidence: Evidence) -> Finding:
     masked = fingerprint.mask(evidence.gist or evidence.message)
     symptom = fingerprint.symptom(rule.id, evidence.pass_name, evidence.op, masked)
     placed = evidence.nodes and rule.severity is not Severity.BENIGN

@@ -46,7 +46,12 @@ def _which_modules(report: Report) -> str:
         return f", in all {total:,} modules"
     fine = sum(module.verdict in (Verdict.CLEAN, Verdict.BENIGN) for module in report.modules)
     name = report.findings[0].module
-    return (f", in {name}" if name else "") + f"; nothing is wrong in {fine:,} of {total:,} modules"
+    rest = (
+        f"nothing is wrong in {fine:,} of {total:,} modules"
+        if fine
+        else f"each of the {total:,} modules has a finding"
+    )
+    return (f", in {name}" if name else "") + f"; {rest}"
 
 
 def _answer(report: Report, headline: str) -> str:

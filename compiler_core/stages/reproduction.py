@@ -5,6 +5,7 @@ from compiler_core.graph import nodes
 from compiler_core.logs.tally import STATUS
 from compiler_core.report import Basis
 from compiler_core.rules import fingerprint, match
+from compiler_core.rules.judge import finding_for
 from compiler_core.rules.rule import Rule
 
 SHORTEST_TELLING_MESSAGE = 20
@@ -28,6 +29,7 @@ def tie(logged: list[tuple[Rule, Evidence]], live: list[Evidence], snapshots: li
         # Of several, one that has the very words is the better match.
         same.sort(key=lambda item: _masked(item[1]) != _masked(evidence))
         if same and (again := same[0][1]).logged is None:
+            evidence.logged.fingerprint = finding_for(rule, evidence).fingerprint
             again.logged, again.lines = evidence.logged, evidence.lines
             again.passes += evidence.passes
             logged.remove(pair)

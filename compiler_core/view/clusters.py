@@ -56,7 +56,7 @@ def in_fusions(graph: Graph) -> Membership:
 def bound_for_fusions(upload: Graph, optimised: Graph) -> Membership:
     """Where the upload's instructions ended up."""
     ends = {
-        optimised.nodes[number].origin or optimised.nodes[number].scope: fusion
+        optimised.nodes[number].uploaded_as: fusion
         for number, fusion in in_fusions(optimised).items()
     }
     return {n: ends[upload.nodes[n].name] for n in upload.members if upload.nodes[n].name in ends}

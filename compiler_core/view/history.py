@@ -24,6 +24,14 @@ class History(NamedTuple):
     events: list[Event]
     was_there_first: bool | None  # None where the graph before the first pass is not stored.
 
+    @property
+    def was_needed(self) -> bool:
+        """Each chain starts by pruning what its own fetches do not need."""
+        if not self.events:
+            return bool(self.was_there_first)
+        first = self.events[0]
+        return first.what != "removed" or first.step.outcome.name != "model_pruner"
+
 
 def by_name(name: str) -> Tracker:
     """A TensorFlow name is unique only in its function; an XLA name, in its module."""
@@ -45,7 +53,7 @@ def by_origin(name: str) -> Tracker:
         node
         for function in (whole, *whole.functions)
         for node in function.nodes
-        if (node.origin or node.scope) == name and node.op != "fusion"
+        if node.uploaded_as == name and node.op != "fusion"
     ]
 
 

@@ -82,15 +82,30 @@ class Chain:
 
 def chains(passes: Iterable[tuple[int, PassOutcome]]) -> list[Chain]:
     """Functions are optimised on several threads at once, so a chain's passes need not be adjacent."""
-    found: dict[tuple[str, ...], Chain] = {}
+    found: list[Chain] = []
+    current: dict[tuple[str, ...], Chain] = {}
     for position, p in passes:
-        chain = found.setdefault((p.module, p.engine, p.route, p.device, p.target, p.item), Chain())
+        key = p.module, p.engine, p.route, p.device, p.target, p.item
+        if key not in current or _starts_again(current[key], p):
+            found.append(Chain())
+            current[key] = found[-1]
+        chain = current[key]
         if chain.steps and p.depth > chain.steps[-1].outcome.depth:
             chain.steps[-1].has_inner = True
         chain.steps.append(Step(position, p, chain, p.snapshot_before))
-    for chain in found.values():
+    for chain in found:
         _infer_inputs(chain)
-    return list(found.values())
+    return found
+
+
+def _starts_again(chain: Chain, p: PassOutcome) -> bool:
+    """Grappler runs on one item again for another set of fetches. Only TFG runs twice in an iteration."""
+    if p.engine != "grappler" or p.route or p.name == "tfg_optimizer":
+        return False
+    earlier = (step.outcome for step in chain.steps)
+    return any(
+        e.iteration > p.iteration or (e.iteration, e.name) == (p.iteration, p.name) for e in earlier
+    )
 
 
 def _infer_inputs(chain: Chain) -> None:

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from compiler_core.graph import collector
-from compiler_core.graph.index import Graph
+from compiler_core.graph.index import ARGUMENT, Graph
 
 MAX_CHILDREN, PART_SIZE, MAX_PARTS = 200, 80, 30
 MAX_DEPTH = 12  # Of scopes in a name, and of calls.
-MAX_LOOSE = 20
+MAX_LOOSE, FEW_ARGUMENTS = 20, 3
 FLAT_FUNCTION = 30  # Scopes would only clutter a function as small as this.
 
 
@@ -85,10 +85,14 @@ class Tree:
             return scopes[path]
 
         named = set(layers.values())
+        arguments = {number for number in layers if graph.nodes[number].op == ARGUMENT}
         for number in self._members[function]:
             name = graph.nodes[number].name
             # 'dense/MatMul' belongs with 'dense/MatMul/ReadVariableOp'.
-            home = scope(name if name in named else layers[number])
+            path = name if name in named else layers[number]
+            home = scope(
+                "(arguments)" if number in arguments and len(arguments) > FEW_ARGUMENTS else path
+            )
             callees = self._nestable(number) if may_nest else []
             if callees:
                 home = home.add(name.rpartition("/")[2], "call")

@@ -8,6 +8,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from app.runs import reports
 from app.runs.models import Run
+from app.triage import gate
 from tests.support.reports import made_up_report
 
 
@@ -22,7 +23,8 @@ def test_the_migrations_match_the_models():
 def test_a_run_from_the_first_release_opens_whole(client, django_user_model):
     executor = MigrationExecutor(connection)
     first_release = [("accounts", "0001_initial"), ("runs", "0003_logs")]
-    executor.migrate(first_release)
+    executor.migrate([("webhooks", None), ("triage", None)])
+    MigrationExecutor(connection).migrate(first_release)
     old = executor.loader.project_state(first_release).apps
     report = made_up_report("it broke")
     report.passes[0].seconds = 0.25
@@ -40,6 +42,9 @@ def test_a_run_from_the_first_release_opens_whole(client, django_user_model):
     call_command("migrate", verbosity=0)
     migrated = Run.objects.get()
     assert (reports.load(migrated), migrated.compile_seconds) == (report, 0.25)
+    problem = migrated.project.problems.get()
+    assert (problem.count, problem.last_seen.run, problem.severity) == (1, migrated, "fatal")
+    assert [listed.id for listed in gate.judge(migrated).new] == [problem.pk]
     client.force_login(django_user_model.objects.create_superuser("admin"))
     for view in ("", "passes/", "passes/1/", "graph/", "clusters/", "pad/", "execute/", "diff/"):
         assert client.get(f"/runs/{run.pk}/{view}").status_code == 200

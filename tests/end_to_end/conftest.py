@@ -9,8 +9,13 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("site") / "data") as running:
+def server_environment():
+    return {}
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, server_environment):
+    with Server(tmp_path_factory.mktemp("site") / "data", server_environment) as running:
         yield running.sign_in()
 
 

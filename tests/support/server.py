@@ -25,13 +25,13 @@ WITHOUT_LANDLOCK = [
 
 class Server:
     def __init__(self, folder, environment=None, prefix=(), program=PROGRAM):
-        self.folder = folder
+        self.folder, self.environment = folder, {**os.environ, **(environment or {})}
         self.process = subprocess.Popen(
             [*prefix, program, "serve", "--port", "0", "--data-dir", folder],
             stdout=subprocess.PIPE,
             text=True,
             cwd=folder.parent,
-            env={**os.environ, **(environment or {})},
+            env=self.environment,
         )
         self.url = self.process.stdout.readline().split()[-1].rstrip("/")
         self.link = self.process.stdout.readline().split()[-1]
@@ -64,6 +64,10 @@ class Server:
         """The run's path."""
         files = {"file": (path.name, path.read_bytes())}
         return self.post(f"{self.url}/projects/default/upload/", files, **options)
+
+    def token(self, project="default"):
+        command = [PROGRAM, "token", "create", "--project", project, "--data-dir", self.folder]
+        return subprocess.check_output(command, text=True, env=self.environment).removesuffix("\n")
 
     def page(self, path):
         return self.http.get(self.url + path).text

@@ -3,8 +3,9 @@
 import math
 
 from django import template
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 
+from compiler_core import phrases
 from compiler_core.report import OutputCheck
 
 register = template.Library()
@@ -58,6 +59,25 @@ def error_bar(check: OutputCheck) -> str:
     tick = _rectangle(min(_on_log_scale(check.tolerance), 99), 1, "tick")
     return format_html(
         _BAR, f"errors {check.status}", format_html("{}{}", _rectangle(0, error), tick)
+    )
+
+
+@register.simple_tag
+def columns(days: list[int]) -> str:
+    """A column for each day, the latest on the right."""
+    heights = [max(2, round(20 * runs / max(days))) if runs else 1 for runs in days]
+    return format_html(
+        '<svg class="days" viewBox="0 0 {} 20" role="img" aria-label="{}"><title>{}</title>{}</svg>',
+        7 * len(days),
+        *[f"In {phrases.count(sum(days), 'run')} of the last {len(days)} days"] * 2,
+        format_html_join(
+            "",
+            '<rect class="{}" x="{}" y="{}" width="5" height="{}"/>',
+            (
+                ("none" * (height == 1), 7 * day, 20 - height, height)
+                for day, height in enumerate(heights)
+            ),
+        ),
     )
 
 

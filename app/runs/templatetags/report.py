@@ -1,8 +1,11 @@
 from typing import Any
 
 from django import template
+from django.http import HttpRequest
 from django.utils.html import format_html
 
+from app.accounts.access import is_admin
+from app.accounts.models import Project
 from compiler_core import phrases
 from compiler_core.diff.result import Measure
 from compiler_core.report import Finding, advice_parts
@@ -85,3 +88,15 @@ def relative_change(measure: Measure) -> str:
         return signed(round(measure.b - measure.a))
     percent = round(100 * (measure.b / measure.a - 1)) if measure.a else 0
     return f"{signed(percent)}%" if percent else ""
+
+
+@register.filter
+def is_administered_by(project: Project, request: HttpRequest) -> bool:
+    return is_admin(request, project)
+
+
+@register.filter
+def is_of_the_graph(finding: Finding, node: str) -> bool:
+    """A log may name nodes of another build than the graph beside it."""
+    logged = finding.logged
+    return not logged or bool(logged.fingerprint) or node in logged.graph_nodes

@@ -20,7 +20,7 @@ from compiler_core.view import history as histories
 from compiler_core.view import wording
 from compiler_core.view.timeline import Chain
 
-LISTED, PLACES, VERSIONS_SEARCHED = 50, 4, 12
+LISTED, PLACES, CHAINS, VERSIONS_SEARCHED = 50, 4, 4, 12
 
 Marked = dict[int, list[Finding]]
 
@@ -41,9 +41,7 @@ def of_findings(page: RunPage, graph: Graph, version: Version) -> Marked:
     origins: dict[str, list[int]] = {}
     is_renamed = graph.is_hlo and bool(version.key)
     for number in graph.members if is_renamed else ():
-        origins.setdefault(graph.nodes[number].origin or graph.nodes[number].scope, []).append(
-            number
-        )
+        origins.setdefault(graph.nodes[number].uploaded_as, []).append(number)
     marked: Marked = {}
     for finding in page.findings:
         for name in finding.nodes:
@@ -103,13 +101,14 @@ def history(request: HttpRequest, pk: UUID) -> HttpResponse:
     """It reads every snapshot of a chain, so the graph's page loads it afterwards."""
     page, name = RunPage.of(request, pk), request.GET.get("node", "")
     version = versions.named(page, request.GET.get("graph", ""))
-    chain, track = _trail(page, version, name, request.GET.get("function", ""))
+    chains, track = _trail(page, version, name, request.GET.get("function", ""))
     context: dict[str, Any] = {
         "here": page,
         "run": page.run,
     }
     try:
-        context["history"] = chain and histories.of(name, track, chain, stored_graphs.text)
+        found = [histories.of(name, track, chain, stored_graphs.text) for chain in chains[:CHAINS]]
+        context["history"] = max(found, key=lambda history: history.was_needed, default=None)
     except stored_graphs.Unreadable as error:
         context["problem"] = str(error)
     return render(request, "runs/graph/history.html", context)
@@ -117,19 +116,17 @@ def history(request: HttpRequest, pk: UUID) -> HttpResponse:
 
 def _trail(
     page: RunPage, version: Version | None, name: str, function: str
-) -> tuple[Chain | None, histories.Tracker]:
-    if (
-        version
-        and version.key
-        and (page.module or not function or (version.chain and version.chain.first.engine == "xla"))
-    ):
-        return version.chain, histories.by_name(name)
+) -> tuple[list[Chain], histories.Tracker]:
+    if version and version.key:
+        chain = version.chain
+        if page.module or not function or (chain and chain.first.engine == "xla"):
+            return [chain] if chain else [], histories.by_name(name)
     if page.module:
-        return versions.main_chain(page), histories.by_origin(name)
-    own = next((chain for chain in page.busy_chains if chain.first.item == function), None)
+        return versions.main_chains(page), histories.by_origin(name)
+    own = [chain for chain in page.busy_chains if chain.first.item == function]
     if function and not own:
-        return versions.main_chain(page), histories.by_inlined_name(name)
-    return own or versions.main_chain(page), histories.by_name(name)
+        return versions.main_chains(page), histories.by_inlined_name(name)
+    return own or versions.main_chains(page), histories.by_name(name)
 
 
 @require_safe

@@ -14,10 +14,8 @@ RUNS_PER_PAGE = 50
 
 @require_safe
 def home(request: HttpRequest) -> HttpResponse:
-    projects = list(visible_projects(request))
-    if len(projects) == 1:
-        return redirect(projects[0])
-    return render(request, "runs/projects.html", {"projects": projects})
+    projects = visible_projects(request)[:2]
+    return redirect(projects[0] if len(projects) == 1 else "projects")
 
 
 @require_safe

@@ -8,6 +8,8 @@ from django.http import HttpRequest
 from app.runs.models import Run
 from app.runs.views import log_page
 from app.runs.views.run_page import RunPage
+from app.triage import gate
+from app.triage.models import Problem
 from compiler_core import export
 from compiler_core.report import Finding
 
@@ -24,17 +26,21 @@ class Linked(NamedTuple):
     finding: Finding
     number: int
     pass_number: int | None
+    problem: Problem | None
 
 
 def context(request: HttpRequest, run: Run) -> dict[str, Any]:
     page = RunPage(request, run)
     flagged = list(run.passes.exclude(severity=None)[:FLAGGED_PASSES])
     first_of = {(p.module, p.name, p.severity): p.position + 1 for p in reversed(flagged)}
+    seen = run.project.problems.filter(sightings__run=run).select_related("assignee")
+    problems = {problem.fingerprint: problem for problem in seen}
     linked = [
         Linked(
             finding,
             number,
             first_of.get((finding.module, finding.pass_name or "", finding.severity)),
+            problems.get(finding.fingerprint),
         )
         for number, finding in enumerate(page.report.findings, 1)
     ]
@@ -56,6 +62,7 @@ def context(request: HttpRequest, run: Run) -> dict[str, Any]:
             changed=Count("pk", filter=Q(status="changed")),
             failed=Count("pk", filter=Q(status="failed")),
         ),
+        gate=gate.judge(run) if run.branch else None,
         formats=export.FORMATS,
         **log_page.context(request, page.report),
     )

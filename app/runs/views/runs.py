@@ -1,10 +1,11 @@
 from typing import Any
 from uuid import UUID
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
 from app.accounts.access import can_write, require_write
@@ -13,6 +14,7 @@ from app.runs.models import Run
 from app.runs.views import report_page
 from app.runs.views.lookup import run_or_404
 from app.runs.views.run_page import RunPage
+from app.triage import forgetting
 from compiler_core.export import markdown
 from compiler_core.report import STAGE_NAMES, Severity
 
@@ -49,6 +51,17 @@ def cancel(request: HttpRequest, pk: UUID) -> HttpResponse:
     require_write(request, run.project)
     lease.cancel(run)
     return redirect(run)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def delete(request: HttpRequest, pk: UUID) -> HttpResponse:
+    run = run_or_404(request, pk)
+    require_write(request, run.project)
+    if request.method != "POST":
+        return render(request, "runs/delete.html", {"run": run, "project": run.project})
+    forgetting.delete_run(run)
+    messages.success(request, f"The run of {run.name} is deleted.")
+    return redirect(run.project)
 
 
 def _progress_context(run: Run) -> dict[str, Any]:

@@ -1,10 +1,7 @@
-from contextlib import ExitStack
-from pathlib import PurePosixPath
 from typing import Any
 from uuid import UUID
 
 from django.conf import settings
-from django.core.files.base import ContentFile
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
@@ -15,7 +12,6 @@ from app.accounts.models import Project
 from app.runs import submit
 from app.runs.examples import EXAMPLES
 from app.runs.forms import RerunForm, UploadForm
-from app.runs.models import Run
 from app.runs.snippets import SNIPPETS
 from app.runs.views.lookup import project_or_404, run_or_404
 from compiler_core.options import Options
@@ -40,42 +36,11 @@ def upload(request: HttpRequest, slug: str) -> HttpResponse:
     form = UploadForm(request.POST, request.FILES)
     by_htmx = "HX-Request" in request.headers
     if form.is_valid():
-        run = _submit(request, project, form)
+        run = submit.from_form(project, user_of(request), form)
         return HttpResponseClientRedirect(run.get_absolute_url()) if by_htmx else redirect(run)
     # Only the errors are swapped in, so the chosen files and options stay.
     template = "form_errors.html" if by_htmx else "runs/upload.html"
     return render(request, template, upload_context(project, form), status=422)
-
-
-def _submit(request: HttpRequest, project: Project, form: UploadForm) -> Run:
-    files, paths = form.cleaned_data["file"], form.cleaned_data["paths"]
-    name = form.cleaned_data["name"]
-    with ExitStack() as stack:
-        # Beside a file, pasted text is its log.
-        pasted = ContentFile(form.cleaned_data["pasted"].encode(), "pasted.txt")
-        log = form.cleaned_data["log"] or (
-            pasted if files and form.cleaned_data["pasted"].strip() else None
-        )
-        file = files[0] if files else pasted
-        file_name = str(file.name)
-        if len(files) > 1:
-            file = stack.enter_context(submit.bundled(dict(zip(paths, files, strict=False))))
-            first = min(paths)
-            stem = first.partition("/")[0] if "/" in first else PurePosixPath(max(paths)).stem
-            name, file_name = name or stem, f"{stem}.tar"
-        inputs = form.cleaned_data["inputs"]
-        return submit.submit(
-            project,
-            user_of(request),
-            file,
-            file_name,
-            form.options(),
-            name=name,
-            inputs=inputs,
-            log=log,
-            branch=form.cleaned_data["branch"],
-            commit=form.cleaned_data["commit"],
-        )
 
 
 @require_POST

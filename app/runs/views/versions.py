@@ -21,7 +21,7 @@ class Version(NamedTuple):
 
 
 def listed(page: RunPage) -> list[Version]:
-    module, main = page.module, main_chain(page)
+    module, main = page.module, next(iter(main_chains(page)), None)
     versions = [
         Version("", "As uploaded", module.snapshot if module else page.report.graph.snapshot)
     ]
@@ -51,17 +51,16 @@ def named(page: RunPage, key: str) -> Version | None:
     return next((version for version in listed(page) if version.key == key), None)
 
 
-def main_chain(page: RunPage) -> Chain | None:
-    """The passes that ran here on the upload itself."""
-    for chain in page.busy_chains:
-        p = chain.first
-        if p.route == Route.STABLEHLO or (p.engine, p.item, p.device) == (
-            "grappler",
-            "graph",
-            "cpu",
-        ):
-            return chain
-    return None
+def main_chains(page: RunPage) -> list[Chain]:
+    """The passes that ran here on the upload itself: a chain for each set of fetches, the largest first."""
+    own = (
+        chain
+        for chain in page.busy_chains
+        if chain.first.route == Route.STABLEHLO
+        or (chain.first.engine, chain.first.item, chain.first.device)
+        == ("grappler", "graph", "cpu")
+    )
+    return sorted(own, key=lambda chain: -chain.nodes_after)
 
 
 def membership(page: RunPage, version: Version, graph: Graph) -> clusters.Membership:

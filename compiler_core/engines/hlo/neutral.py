@@ -14,6 +14,7 @@ from .module import Computation, Instruction, Module
 from .text import MAX_SHARED_CHARACTERS
 
 SHOWN_TEXT = 2000
+HEADER_ATTRS = ("input_output_alias", "buffer_donor", "num_partitions", "replica_count")
 _compact = json.JSONEncoder(separators=(",", ":")).encode
 
 
@@ -31,7 +32,9 @@ class Converter:
     def json(self, module: Module) -> bytes:
         others = (c for name, c in module.computations.items() if name != module.entry_name)
         functions = ",".join(map(self._function, others))
-        head = _compact({"format": FORMAT, "dialect": "hlo", "module": module.name})[:-1]
+        attrs = {key: module.attrs[key] for key in HEADER_ATTRS if key in module.attrs}
+        about = {"format": FORMAT, "dialect": "hlo", "module": module.name}
+        head = _compact({**about, "attrs": attrs} if attrs else about)[:-1]
         return f'{head},{self._computation(module.entry)},"functions":[{functions}]}}'.encode()
 
     def _function(self, computation: Computation) -> str:
@@ -50,6 +53,8 @@ class Converter:
         if id(instruction) not in self._nodes:
             attrs = {key: _shortened(value) for key, value in instruction.attrs.items()}
             attrs.pop("control-predecessors", None)
+            # Inlining puts the caller's name before it.
+            origin = instruction.scope.rpartition("/")[2]
             node = {
                 "name": instruction.name,
                 "op": instruction.opcode,
@@ -58,10 +63,10 @@ class Converter:
                 "attrs": attrs,
                 "type": instruction.shape.text(),
                 "literal": _shortened(instruction.literal),
-                "scope": self._scopes.get(instruction.scope, instruction.scope),
+                "scope": self._scopes.get(origin, instruction.scope),
             }
-            if instruction.scope in self._scopes:
-                node["origin"] = instruction.scope
+            if origin in self._scopes:
+                node["origin"] = origin
             if instruction.name in self._sources:
                 node["source"] = self._sources[instruction.name]
             self._nodes[id(instruction)] = instruction, _compact(node)

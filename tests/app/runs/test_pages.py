@@ -53,5 +53,5 @@ def test_the_run_list_makes_no_query_for_each_run(signed_in, project, django_ass
     for _ in range(5):
         finished(project)
     client = signed_in()
-    with django_assert_num_queries(7):
+    with django_assert_num_queries(8):
         client.get("/projects/vision/")

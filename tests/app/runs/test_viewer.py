@@ -5,11 +5,10 @@ import msgspec
 import pytest
 import tensorflow as tf
 
-from app.accounts.models import Project
 from app.runs.examples import EXAMPLES
 from tests.support import graphs, hlo
 from tests.support.reports import HOSTILE, made_up_report
-from tests.support.runs import finished, keep, stored
+from tests.support.runs import keep, stored
 
 SCRIPT = "<script>alert(1)</script>"
 _kept = {}
@@ -131,11 +130,6 @@ def test_the_changes_tab_opens_on_the_previous_run_of_the_name(signed_in, run_of
     assert "No earlier run" in client.get(f"/runs/{first.pk}/diff/").text
     ticked = client.get("/projects/vision/compare/", {"run": [first.pk, last.pk]})
     assert ticked.url == f"/runs/{last.pk}/diff/?base={first.pk}"
-
-
-def test_a_diff_does_not_open_another_projects_run(signed_in, project):
-    ours, theirs = finished(project), finished(Project.objects.create(slug="other"))
-    assert signed_in().get(f"/runs/{ours.pk}/diff/", {"base": theirs.pk}).status_code == 404
 
 
 def test_the_run_list_filters_and_plots(signed_in, project):

@@ -118,3 +118,49 @@ def test_a_pass_is_followed_by_name():
         ("removed", "i"),
         ("rewired", "y"),
     ]
+
+
+def test_what_an_assertion_or_freezing_leaves_behind_is_no_change():
+    def leaving(name, count):
+        message = constant("assert_less/Assert/Const_1", name, [], "string")
+        unused = (node(f"unused_control_flow_input_{n}", "Placeholder") for n in range(count))
+        return graph([node("x", "Placeholder"), node("y", "Neg", "x"), message, *unused])
+
+    assert not kinds(leaving("x (a/mul:0)", 2), leaving("x (b/mul:0)", 3))
+
+
+def test_two_variables_tied_into_one_are_a_change():
+    def handles(*names):
+        return graph(
+            [node(f"v{n}", "VarHandleOp", shared_name=name) for n, name in enumerate(names)]
+        )
+
+    assert kinds(handles("a", "b"), handles("a", "a")) == {"changed": 2}
+
+
+def test_a_donated_buffer_is_a_change(check):
+    body = "x = f32[4] parameter(0); y = f32[4] negate(x)"
+    donating = module(body, header=", input_output_alias={ {}: (0, {}, may-alias) }")
+    assert kinds(uploaded(check, module(body)), uploaded(check, donating)) == {"changed": 1}
+
+
+def test_swapped_inputs_read_as_renamed_and_are_named():
+    def subtracting(*order):
+        return graph([node("x", "Placeholder"), node("y", "Placeholder"), node("d", "Sub", *order)])
+
+    assert graphs.structural(subtracting("x", "y"), subtracting("y", "x")).crossed_ends() == [
+        "x",
+        "y",
+    ]
+
+
+def test_a_wider_variable_does_not_cascade_through_its_handle_into_a_function():
+    def reading(width):
+        body = [node("read", "ReadVariableOp", "a") | {"shapes": [[width]]}]
+        main = [
+            node("v", "VarHandleOp", shape=[width]),
+            node("call", "Call", "v", f={"function": "f"}),
+        ]
+        return graph(main, [function("f", body) | {"arguments": [["a", "resource"]]}])
+
+    assert kinds(reading(4), reading(8)) == {"changed": 1, "follows": 1}

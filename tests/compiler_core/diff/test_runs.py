@@ -13,6 +13,7 @@ from compiler_core.export import diff as export
 from compiler_core.graph.index import Graph
 from compiler_core.limits import Limits
 from compiler_core.options import Options
+from compiler_core.pipeline import diagnose
 from tests.support import graphs, hlo, logs
 
 
@@ -50,7 +51,9 @@ def test_a_fault_is_resolved_only_by_a_run_that_looked_for_it(run):
         "could not be checked": run(lambda: tf.io.read_file("/no/such/file"), Limits(seconds=60)),
         "only a log": run(logs.CRASH),
         "only the signature": narrowed(signature="other"),
-        "only some outputs": narrowed(outputs=["y"]),
+        "only some outputs": narrowed(outputs=["z"])._replace(
+            report=msgspec.structs.replace(mended.report, targets=[])
+        ),
         "jit mode": mended._replace(report=msgspec.structs.replace(mended.report, mode="jit")),
     }
     for reason, other in others.items():
@@ -100,3 +103,29 @@ def test_modules_pair_up_under_new_numbers_and_a_missing_one_resolves_nothing(ru
 def test_functions_pair_in_the_order_in_which_they_were_traced():
     old, new = ["body_9", "body_10", "cond_8"], ["body_100", "body_99", "cond_98", "extra"]
     assert pair_names(old, new) == {"body_9": "body_99", "body_10": "body_100", "cond_8": "cond_98"}
+
+
+def test_the_same_fault_in_another_module_is_new(run):
+    second = hlo.MISCOMPILED.replace("HloModule miscompiled", "HloModule mlp")
+    found = run.diff(run(hlo.MISCOMPILED + hlo.MLP), run(hlo.MISCOMPILED + second)).findings
+    assert [[f.module for f in listed] for listed in (found.new, found.unchanged)] == [
+        ["mlp"],
+        ["miscompiled"],
+    ]
+
+
+def test_renaming_a_layer_or_failing_to_compile_resolves_nothing(run):
+    renamed = run(hlo.MISCOMPILED.replace("model/norm_3", "model/scale"))
+    [finding] = run.diff(run(hlo.MISCOMPILED), renamed).findings.not_checked
+    assert "another scope" in finding.why_unchecked
+    invalid = run(hlo.module("x = f32[4] parameter(0); y = f32[5] negate(x)"))
+    found = run.diff(run(EXAMPLES["padding"].path), invalid).findings
+    assert (found.resolved, "padding-leak" in rules(found.not_checked)) == ([], True)
+
+
+def test_a_logged_failure_is_the_same_once_its_graph_reproduces_it(run, engine, tmp_path):
+    said = "layout failed: INVALID_ARGUMENT: Size of values 0 does not match size of permutation 4"
+    (tmp_path / "log").write_text(logs.native("E", said))
+    beside = diagnose(EXAMPLES["noise"].path, log=tmp_path / "log", engine=engine)
+    found = run.diff(run(tmp_path / "log"), Side(beside, Options())).findings
+    assert (found.resolved, rules(found.unchanged)) == ([], ["layout-failed"])

@@ -5,6 +5,7 @@ import jax.numpy as jnp
 import pytest
 
 from compiler_core.graph.index import Graph
+from compiler_core.report import PassOutcome
 from compiler_core.view import history, timeline
 from tests.support import graphs, hlo
 
@@ -45,7 +46,7 @@ def test_a_pipeline_starts_where_its_first_pass_does(recorded):
 def test_an_instruction_knows_its_source_line_and_the_pass_that_removed_it(recorded):
     def model(x):
         with jax.named_scope("head"):
-            return jnp.tanh(jnp.log(jnp.exp(x)))
+            return jax.jit(lambda inner: jnp.tanh(inner) * 2)(jnp.log(jnp.exp(x)))
 
     report, [chain], snapshots = recorded(
         jax.jit(model).lower(jnp.ones(4)).as_text("hlo", debug_info=True)
@@ -58,3 +59,12 @@ def test_an_instruction_knows_its_source_line_and_the_pass_that_removed_it(recor
     found = history.of(logarithm.name, history.by_origin(logarithm.name), chain, snapshots.get)
     assert found.was_there_first
     assert (found.events[-1].what, found.events[-1].step.outcome.name) == ("removed", "algsimp")
+    [inlined] = [node.name for node in upload.nodes if node.op == "tanh"]
+    found = history.of(inlined, history.by_origin(inlined), chain, snapshots.get)
+    assert "removed" not in [event.what for event in found.events]
+
+
+def test_grappler_on_the_same_item_again_is_another_chain():
+    names = ["model_pruner", "tfg_optimizer", "tfg_optimizer", "model_pruner"]
+    passes = [PassOutcome(name=name, item="graph", iteration=0, status="changed") for name in names]
+    assert [len(chain.steps) for chain in timeline.chains(enumerate(passes))] == [3, 1]

@@ -1,0 +1,116 @@
+"""The list of projects, and what a project's admins can change."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_POST
+
+from app.accounts import invitations, members, tokens
+from app.accounts.access import administered_or_404, user_of, visible_projects
+from app.accounts.forms import NewProjectForm, ProjectForm, RoleForm, TokenForm
+from app.accounts.models import Membership, Project
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def projects(request: HttpRequest) -> HttpResponse:
+    user = user_of(request)
+    if request.method == "POST" and not user.is_superuser:
+        raise PermissionDenied
+    form = NewProjectForm(request.POST if request.method == "POST" else None, label_suffix="")
+    if form.is_valid():
+        project = form.save()
+        project.memberships.create(user=user, role=Membership.Role.ADMIN)
+        return redirect("project-settings", project.slug)
+    context = {"projects": visible_projects(request), "form": form}
+    return render(request, "projects/list.html", context, status=422 if form.errors else 200)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def settings(request: HttpRequest, slug: str) -> HttpResponse:
+    project = administered_or_404(request, slug)
+    if request.method != "POST":
+        return _page(request, project)
+    form = ProjectForm(request.POST, instance=Project.objects.get(pk=project.pk), label_suffix="")
+    if not form.is_valid():
+        return _page(request, project, status=422, form=form)
+    form.save()
+    messages.success(request, "Saved.")
+    return redirect("project-settings", slug)
+
+
+@require_POST
+@never_cache
+def member(request: HttpRequest, slug: str, number: int) -> HttpResponse:
+    project = administered_or_404(request, slug)
+    membership = get_object_or_404(project.memberships, pk=number)
+    form, name = RoleForm(request.POST), membership.user.username
+    try:
+        if "reset" in request.POST:
+            link = request.build_absolute_uri(
+                members.reset_password(user_of(request), membership.user)
+            )
+            what = f"{name} is signed out. This link lets them set a password, once, within a day."
+            return _page(request, project, secret=link, about_secret=what)
+        if "remove" not in request.POST and not form.is_valid():
+            raise members.Refused("Role: choose viewer, member or admin.")
+        members.set_role(
+            membership, None if "remove" in request.POST else form.cleaned_data["role"]
+        )
+    except members.Refused as refusal:
+        return _page(request, project, status=422, refusal=str(refusal))
+    is_self = membership.user == request.user
+    return redirect("home") if is_self else redirect("project-settings", slug)
+
+
+@require_POST
+@never_cache
+def invite(request: HttpRequest, slug: str) -> HttpResponse:
+    project, form = administered_or_404(request, slug), RoleForm(request.POST)
+    if not form.is_valid():
+        return _page(request, project, status=422, refusal="Role: choose viewer, member or admin.")
+    role = form.cleaned_data["role"]
+    link = request.build_absolute_uri(invitations.issue(project, role, user_of(request)))
+    what = f"This link admits one person as {role}, within a week."
+    return _page(request, project, secret=link, about_secret=what)
+
+
+@require_POST
+def withdraw_invitation(request: HttpRequest, slug: str, number: int) -> HttpResponse:
+    administered_or_404(request, slug).invitations.filter(pk=number).delete()
+    return redirect("project-settings", slug)
+
+
+@require_POST
+@never_cache
+def create_token(request: HttpRequest, slug: str) -> HttpResponse:
+    project, form = administered_or_404(request, slug), TokenForm(request.POST)
+    if not form.is_valid():
+        return _page(request, project, status=422, token_form=form)
+    secret = tokens.issue(project, form.cleaned_data["name"], not form.cleaned_data["read_only"])
+    return _page(
+        request, project, secret=secret, about_secret="Store it in CI as GRAPHTRIAGE_TOKEN."
+    )
+
+
+@require_POST
+def revoke_token(request: HttpRequest, slug: str, number: int) -> HttpResponse:
+    tokens.revoke(administered_or_404(request, slug), number)
+    return redirect("project-settings", slug)
+
+
+def _page(request: HttpRequest, project: Project, status: int = 200, **more: Any) -> HttpResponse:
+    memberships = project.memberships.select_related("user").order_by("user__username")
+    context = {
+        "project": project,
+        "form": ProjectForm(instance=project, label_suffix=""),
+        "token_form": TokenForm(),
+        "roles": Membership.Role.values,
+        "members": [(each, members.may_reset(user_of(request), each.user)) for each in memberships],
+        "invitations": invitations.pending().filter(project=project).select_related("created_by"),
+        **more,
+    }
+    return render(request, "projects/settings.html", context, status=status)

@@ -1,0 +1,34 @@
+"""Counts tries in the database, so that a limit holds across processes and under a burst."""
+
+import math
+from datetime import timedelta
+
+from django.db.models import F
+from django.utils import timezone
+
+from app.accounts.hashing import digest
+from app.accounts.models import Tally
+
+
+def seconds_to_wait(key: str, most: int, window: timedelta) -> int:
+    """Counts one try, and returns 0 if it is allowed."""
+    now, own = timezone.now(), Tally.objects.filter(key=digest(key))
+
+    def count() -> int:
+        return own.filter(expires_at__gt=now, count__lt=most).update(count=F("count") + 1)
+
+    if count():
+        return 0
+    own.filter(expires_at__lte=now).update(count=0, expires_at=now + window)
+    tally, _ = Tally.objects.get_or_create(key=digest(key), defaults={"expires_at": now + window})
+    return 0 if count() else max(1, math.ceil((tally.expires_at - now).total_seconds()))
+
+
+def refund(key: str) -> None:
+    Tally.objects.filter(key=digest(key), count__gt=0).update(count=F("count") - 1)
+
+
+def sweep() -> None:
+    expired = Tally.objects.filter(expires_at__lte=timezone.now())
+    if expired.exists():
+        expired.delete()

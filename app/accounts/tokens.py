@@ -1,0 +1,32 @@
+"""API tokens. Only their hashes are stored."""
+
+import secrets
+from datetime import timedelta
+
+from django.utils import timezone
+
+from app.accounts.hashing import digest
+from app.accounts.models import Project, Token
+
+PREFIX = "gt_"  # So that secret scanners, and people, can tell what it is.
+LAST_USE_PRECISION = timedelta(minutes=1)
+
+
+def issue(project: Project, name: str, can_write: bool = True) -> str:
+    secret = PREFIX + secrets.token_urlsafe(32)
+    project.tokens.create(
+        name=name, can_write=can_write, token_hash=digest(secret), ending=secret[-4:]
+    )
+    return secret
+
+
+def use(secret: str) -> Token | None:
+    live = Token.objects.filter(token_hash=digest(secret), revoked_at=None)
+    token, now = live.select_related("project").first(), timezone.now()
+    if token and (token.last_used_at is None or now - token.last_used_at > LAST_USE_PRECISION):
+        live.update(last_used_at=now)
+    return token
+
+
+def revoke(project: Project, pk: int) -> None:
+    project.tokens.filter(pk=pk, revoked_at=None).update(revoked_at=timezone.now())

@@ -1,0 +1,74 @@
+"""A token opens one project. To it, no other exists."""
+
+from datetime import timedelta
+from uuid import UUID
+
+from django.conf import settings
+from django.http import Http404, HttpRequest
+from django.shortcuts import get_object_or_404
+from ninja.security import HttpBearer
+
+from app.accounts import throttle, tokens
+from app.accounts.models import Project, Token
+from app.api.errors import ApiError, invalid
+from app.runs.models import Run
+from compiler_core import phrases
+from compiler_core.limits import MIB
+
+MINUTE = timedelta(minutes=1)
+
+
+class ProjectToken(HttpBearer):
+    """It runs before the body is read, so a refused upload is never written to disk."""
+
+    def authenticate(self, request: HttpRequest, token: str) -> Token | None:
+        if not (found := tokens.use(token.strip())):
+            return None
+        limit = settings.API_REQUESTS_PER_MINUTE
+        if seconds := throttle.seconds_to_wait(f"token {found.pk}", limit, MINUTE):
+            said = f"This token has made its {limit:,} requests for this minute."
+            raise ApiError(429, said, retry_after=str(seconds))
+        named = request.resolver_match.kwargs.get("slug") if request.resolver_match else None
+        if named not in (None, found.project.slug):
+            raise Http404
+        if request.method not in ("GET", "HEAD"):
+            _admit_change(request, found)
+        return found
+
+
+def _admit_change(request: HttpRequest, token: Token) -> None:
+    if not token.can_write:
+        raise ApiError(403, "This token is read-only.")
+    length = request.headers.get("Content-Length", "")
+    if not length and "Transfer-Encoding" in request.headers:
+        raise invalid("Content-Length", "Give the length; a chunked body cannot be read.", 411)
+    if length.isdecimal() and int(length) > settings.LIMITS.upload_bytes + MIB:
+        raise too_large()
+
+
+def too_large() -> ApiError:
+    return invalid(
+        "file", f"It is over the limit of {phrases.size(settings.LIMITS.upload_bytes)}.", 413
+    )
+
+
+def token_of(request: HttpRequest) -> Token:
+    token: Token = request.auth  # type: ignore[attr-defined]
+    return token
+
+
+def project_of(request: HttpRequest) -> Project:
+    return token_of(request).project
+
+
+def run_or_404(request: HttpRequest, pk: UUID) -> Run:
+    return get_object_or_404(project_of(request).runs, pk=pk)
+
+
+def finished_run(request: HttpRequest, pk: UUID, field: str = "id") -> Run:
+    run = run_or_404(request, pk)
+    if run.status != Run.Status.DONE:
+        raise invalid(
+            field, f"This run is {run.status}, so it has no report. {run.error}".strip(), 409
+        )
+    return run

@@ -1,0 +1,83 @@
+"""Every error of the API is {"error": "a sentence", "fields": {"name": ["what is wrong with it"]}}."""
+
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+
+from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
+from django.forms import BaseForm
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.http.multipartparser import MultiPartParserError
+from ninja import NinjaAPI, Schema
+from ninja.errors import AuthenticationError, HttpError, ValidationError
+
+from compiler_core.export.result import printable
+
+Fields = Mapping[str, Sequence[str]]
+
+
+class Error(Schema):
+    error: str
+    fields: dict[str, list[str]]
+
+
+ERRORS = {frozenset((400, 401, 403, 404, 409, 411, 413, 422, 429)): Error}
+
+
+class ApiError(Exception):
+    def __init__(
+        self, status: int, message: str = "", fields: Fields | None = None, **headers: str
+    ) -> None:
+        super().__init__(message)
+        self.status, self.fields, self.headers = status, fields or {}, headers
+
+
+def invalid(field: str, message: str, status: int = 422) -> ApiError:
+    return ApiError(status, fields={field: [message]})
+
+
+def require_valid(form: BaseForm, names: Mapping[str, str] | None = None) -> None:
+    """`names` has the API's name for each of the form's fields that has another."""
+    if not form.is_valid():
+        errors = form.errors.items()
+        raise ApiError(422, fields={(names or {}).get(k, k): list(map(str, v)) for k, v in errors})
+
+
+def response(status: int, message: str = "", fields: Fields | None = None) -> JsonResponse:
+    named = {printable(name): list(map(printable, said)) for name, said in (fields or {}).items()}
+    listed = " ".join(f"{name}: {' '.join(said)}" for name, said in named.items())
+    sentence = printable(message) or listed or f"{HTTPStatus(status).phrase}."
+    return JsonResponse({"error": sentence, "fields": named}, status=status)
+
+
+def install(api: NinjaAPI) -> None:
+    @api.exception_handler(ApiError)
+    def ours(request: HttpRequest, error: ApiError) -> HttpResponse:
+        answer = response(error.status, str(error), error.fields)
+        for name, value in error.headers.items():
+            answer[name.replace("_", "-").title()] = value
+        return answer
+
+    @api.exception_handler(ValidationError)
+    def ninjas(request: HttpRequest, error: ValidationError) -> HttpResponse:
+        fields: dict[str, list[str]] = {}
+        for item in error.errors:
+            name = next(part for part in reversed(item["loc"]) if isinstance(part, str))
+            fields.setdefault(name, []).append(f"{item['msg']}.")
+        return response(422, fields=fields)
+
+    @api.exception_handler(AuthenticationError)
+    def unknown_token(request: HttpRequest, error: AuthenticationError) -> HttpResponse:
+        said = {"Authorization": ["Send 'Bearer TOKEN', with a token that has not been revoked."]}
+        return ours(request, ApiError(401, fields=said, www_authenticate="Bearer"))
+
+    @api.exception_handler(Http404)
+    def absent(request: HttpRequest, error: Http404) -> HttpResponse:
+        return response(404, "There is no such thing in this token's project.")
+
+    @api.exception_handler(HttpError)
+    @api.exception_handler(MultiPartParserError)
+    @api.exception_handler(SuspiciousOperation)
+    def unreadable(request: HttpRequest, error: Exception) -> HttpResponse:
+        if isinstance(error.__cause__ or error, RequestDataTooBig):
+            return response(413, fields={"body": ["What is not a file may take 2.5 MB at most."]})
+        return response(400, fields={"body": [f"It cannot be read: {error}"]})

@@ -1,0 +1,52 @@
+from typing import cast
+
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+from ninja import Query, Router
+from ninja.pagination import paginate
+
+from app.api.access import project_of, token_of
+from app.api.errors import ERRORS, invalid, require_valid
+from app.api.paging import Paging
+from app.api.schemas import Decision, EventOut, ProblemOut, ProblemQuery
+from app.triage import decisions, queue
+from app.triage.models import Event, Problem
+
+router = Router(tags=["problems"])
+
+
+@router.get("/projects/{slug}/problems", response={200: list[ProblemOut], **ERRORS})
+@paginate(Paging)
+def list_problems(request: HttpRequest, slug: str, query: Query[ProblemQuery]) -> QuerySet[Problem]:
+    """In the order of the queue."""
+    require_valid(filters := queue.ProblemFilters(query.dict()))
+    return filters.apply(queue.ordered(project_of(request))).filter(queue.VIEWS[query.view])
+
+
+@router.get("/problems/{id}", response={200: ProblemOut, **ERRORS})
+def get_problem(request: HttpRequest, id: int) -> Problem:
+    return get_object_or_404(project_of(request).problems, pk=id)
+
+
+@router.patch("/problems/{id}", response={200: ProblemOut, **ERRORS})
+def decide(request: HttpRequest, id: int, decision: Decision) -> Problem:
+    problem, given = (
+        get_problem(request, id),
+        decision.dict(exclude_unset=True, exclude={"version"}),
+    )
+    edit = {name: value or "" for name, value in given.items() if value or name != "status"}
+    try:
+        return decisions.apply(
+            problem.pk, cast(decisions.Edit, edit), str(token_of(request)), decision.version
+        )
+    except decisions.Invalid as error:
+        raise invalid(error.field, str(error)) from error
+    except decisions.Conflict as error:
+        raise invalid("version", str(error), 409) from error
+
+
+@router.get("/problems/{id}/history", response={200: list[EventOut], **ERRORS})
+@paginate(Paging)
+def list_history(request: HttpRequest, id: int) -> QuerySet[Event]:
+    return get_problem(request, id).events.all()

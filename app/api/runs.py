@@ -1,0 +1,133 @@
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+from ninja import Header, Query, Router, Status
+from ninja.pagination import paginate
+
+from app.accounts.models import Project
+from app.api import uploads
+from app.api.access import finished_run, project_of, run_or_404
+from app.api.errors import ERRORS, invalid, require_valid
+from app.api.paging import Paging
+from app.api.schemas import Key, PassOut, ProjectOut, RunOut, RunQuery, Threshold
+from app.runs import diffs, lease, reports
+from app.runs.filters import RunFilters
+from app.runs.models import PassOutcome, Run
+from app.triage import forgetting, gate
+from compiler_core import export
+from compiler_core.export import diff as diff_export
+from compiler_core.gate import Gate
+from compiler_core.report import PassStatus, Severity
+
+router = Router(tags=["runs"])
+
+CONTENT_TYPES = {
+    "json": "application/json",
+    "sarif": "application/sarif+json",
+    "junit": "application/xml",
+    "markdown": "text/markdown; charset=utf-8",
+    "text": "text/plain; charset=utf-8",
+}
+_DOCUMENT: dict[str, Any] = {
+    "responses": {200: {"content": {kind: {} for kind in CONTENT_TYPES.values()}}}
+}
+
+
+@router.get("/projects/{slug}", response={200: ProjectOut, **ERRORS}, tags=["projects"])
+def get_project(request: HttpRequest, slug: str) -> Project:
+    return project_of(request)
+
+
+@router.get("/projects/{slug}/runs", response={200: list[RunOut], **ERRORS})
+@paginate(Paging)
+def list_runs(request: HttpRequest, slug: str, query: Query[RunQuery]) -> QuerySet[Run]:
+    """The latest first."""
+    require_valid(filters := RunFilters(query.dict()))
+    return filters.apply(project_of(request).runs.defer("report"))
+
+
+@router.post(
+    "/projects/{slug}/runs", response={202: RunOut, **ERRORS}, openapi_extra=uploads.OPENAPI
+)
+def create_run(
+    request: HttpRequest,
+    response: HttpResponse,
+    slug: str,
+    key: Annotated[Key, Header("", alias="Idempotency-Key")] = "",
+) -> Status[Run]:
+    """Sent again with the same Idempotency-Key, it returns the run that the first request made."""
+    run = uploads.make_run(request, key)
+    response["Location"] = request.build_absolute_uri(reverse("api:get_run", args=[run.pk]))
+    return Status(202, run)
+
+
+@router.get("/runs/{id}", response={200: RunOut, **ERRORS})
+def get_run(request: HttpRequest, id: UUID) -> Run:
+    return run_or_404(request, id)
+
+
+@router.delete("/runs/{id}", response={204: None, **ERRORS})
+def delete_run(request: HttpRequest, id: UUID) -> Status[None]:
+    forgetting.delete_run(run_or_404(request, id))
+    return Status(204, None)
+
+
+@router.post("/runs/{id}/cancel", response={200: RunOut, **ERRORS})
+def cancel_run(request: HttpRequest, id: UUID) -> Run:
+    """A run that has ended stays as it is."""
+    lease.cancel(run_or_404(request, id))
+    return run_or_404(request, id)
+
+
+@router.get("/runs/{id}/report", response={200: dict[str, Any], **ERRORS}, openapi_extra=_DOCUMENT)
+def get_report(
+    request: HttpRequest,
+    id: UUID,
+    format: Literal["json", "text", "sarif", "junit", "markdown"] = "json",
+    gated: bool = False,
+) -> HttpResponse:
+    """As `graphtriage check` prints it. With `gated`, as `submit` does: known problems fail nothing."""
+    run = finished_run(request, id)
+    results = [reports.load(run)]
+    if gated:
+        text = export.gated(format, results, [gate.judge(run, None, request.build_absolute_uri)])
+    else:
+        text = export.FORMATS[format](results, Severity(run.fail_on))
+    return HttpResponse(text, CONTENT_TYPES[format])
+
+
+@router.get("/runs/{id}/diff", response={200: dict[str, Any], **ERRORS}, openapi_extra=_DOCUMENT)
+def get_diff(
+    request: HttpRequest,
+    id: UUID,
+    base: UUID | None = None,
+    format: Literal["json", "text"] = "json",
+) -> HttpResponse:
+    """As `graphtriage diff` prints it. Without `base`, against the run's baseline."""
+    run = finished_run(request, id)
+    if not (base := base or run.baseline_id):
+        raise invalid("base", "This run has no baseline, so name the run to compare it with.")
+    found = diffs.between(reports.side(finished_run(request, base, "base")), reports.side(run))
+    return HttpResponse(diff_export.FORMATS[format](found), CONTENT_TYPES[format])
+
+
+@router.get("/runs/{id}/gate", response={200: Gate, **ERRORS})
+def get_gate(request: HttpRequest, id: UUID, fail_on: Threshold | None = None) -> Gate:
+    """Without `fail_on`, at the severity that the upload gave, or else at fatal."""
+    threshold = Severity(fail_on) if fail_on else None
+    return gate.judge(run_or_404(request, id), threshold, request.build_absolute_uri)
+
+
+@router.get("/runs/{id}/passes", response={200: list[PassOut], **ERRORS})
+@paginate(Paging)
+def list_passes(
+    request: HttpRequest,
+    id: UUID,
+    status: PassStatus | None = None,
+    severity: Severity | None = None,
+) -> QuerySet[PassOutcome]:
+    given = {"status": status, "severity": severity}
+    return finished_run(request, id).passes.filter(**{k: v for k, v in given.items() if v})

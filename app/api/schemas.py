@@ -1,0 +1,169 @@
+"""What the API takes and gives. Add fields, never change them."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from django.conf import settings
+from ninja import Field, Schema
+from pydantic import ConfigDict, StringConstraints
+
+from app.runs.models import Run
+from app.triage.forms import MAX_NOTE
+from app.triage.models import Presence, Problem
+from compiler_core.report import PassStatus, Severity, Verdict
+
+# PostgreSQL refuses a NUL.
+Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$", max_length=200)]
+Note = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$", max_length=MAX_NOTE)]
+Key = Annotated[str, StringConstraints(pattern=r"^[ -~]*$", max_length=200)]
+Threshold = Literal["hazard", "degraded", "fatal"]
+
+
+class Linked(Schema):
+    url: str = Field(description="Its page.")
+
+    @staticmethod
+    def resolve_url(obj: Any, context: dict[str, Any]) -> str:
+        return str(context["request"].build_absolute_uri(obj.get_absolute_url()))
+
+
+class ProjectOut(Linked):
+    slug: str
+    name: str
+    default_branch: str
+    upload_limit_bytes: int
+
+    @staticmethod
+    def resolve_upload_limit_bytes(obj: Any) -> int:
+        return int(settings.LIMITS.upload_bytes)
+
+
+class RunOut(Linked):
+    id: UUID
+    status: Literal["queued", "running", "done", "failed", "cancelled"]
+    verdict: Verdict | None
+    summary: str
+    error: str
+    activity: str
+    name: str
+    branch: str
+    commit: str
+    mode: str
+    baseline: UUID | None
+    created_at: datetime
+    finished_at: datetime | None
+
+    @staticmethod
+    def resolve_verdict(obj: Run) -> str | None:
+        return obj.verdict or None
+
+    @staticmethod
+    def resolve_baseline(obj: Run) -> UUID | None:
+        return obj.baseline_id
+
+
+class RunQuery(Schema):
+    q: Text = Field("", description="Text in the name, summary or findings.")
+    verdict: Text = Field("", description="A verdict, or the status of an unfinished run.")
+    name: Text = ""
+    branch: Text = ""
+    commit: Text = ""
+    rule: Text = ""
+
+
+class PassOut(Schema):
+    position: int
+    stage: str
+    engine: str
+    name: str
+    item: str
+    iteration: int
+    status: PassStatus
+    severity: Severity | None
+    message: str
+    nodes_before: int
+    nodes_after: int
+    seconds: float
+    module: str
+    pipeline: str
+    depth: int
+
+
+class SightingOut(Schema):
+    run_id: UUID
+    at: datetime
+    branch: str
+    commit: str
+
+
+class PresenceOut(Schema):
+    model: str = Field(validation_alias="model_name")
+    state: Presence.State
+
+
+class ProblemOut(Linked):
+    id: int
+    version: int
+    fingerprint: str
+    rule: str
+    title: str
+    message: str
+    severity: Severity = Field(description="The team's, if they overrode the rule's.")
+    found_severity: Severity
+    override_reason: str
+    status: Problem.Status
+    accepted_for: list[str]
+    is_regression: bool
+    is_gone: bool
+    assignee: str | None
+    count: int
+    models: list[str] = Field(validation_alias="model_names")
+    presences: list[PresenceOut]
+    first_seen: SightingOut | None
+    last_seen: SightingOut | None
+
+    @staticmethod
+    def resolve_assignee(obj: Problem) -> str | None:
+        return obj.assignee.username if obj.assignee else None
+
+
+class ProblemQuery(Schema):
+    view: Literal["open", "gone", "noise", "accepted", "fixed", "all"] = "all"
+    q: Text = ""
+    severity: Severity | None = None
+    status: Problem.Status | None = None
+    state: Presence.State | None = None
+    model: Text = ""
+    branch: Text = ""
+    assignee: Text = ""
+
+
+class Decision(Schema):
+    """Only the fields that are given change."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    version: int | None = Field(
+        None,
+        ge=0,
+        lt=2**31,
+        description="The one you read. 409 if a given field has changed since.",
+    )
+    status: Problem.Status | None = None
+    model: Text | None = Field(None, description="Which model a fatal problem is accepted for.")
+    assignee: Text | None = Field(None, description="A username, or null for nobody.")
+    severity: Literal["benign", "hazard", "degraded", "fatal"] | None = Field(
+        None, description="Needs a note. Null returns it to the rule's."
+    )
+    note: Note | None = Field(None, description="A comment, or the reason for a severity.")
+
+
+class EventOut(Schema):
+    version: int
+    at: datetime
+    actor: str
+    subject: str
+    what: str
+    note: str
+    run_id: UUID | None

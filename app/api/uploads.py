@@ -1,0 +1,68 @@
+"""Make a run from a multipart request. The upload form checks the fields, as it does for a browser."""
+
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest, QueryDict
+
+from app.api.access import project_of, too_large
+from app.api.errors import ApiError, invalid, require_valid
+from app.runs import submit
+from app.runs.forms import UploadForm
+from app.runs.models import Run
+from compiler_core.report import Mode
+
+_FILE, _TEXT = {"type": "string", "format": "binary"}, {"type": "string"}
+FIELDS: dict[str, dict[str, Any]] = {
+    "file": _FILE | {"description": "A graph, an XLA module, a log, or an archive of a folder."},
+    "log": _FILE | {"description": "The log of your own run of it."},
+    "inputs": _FILE | {"description": "Real values, as .npz."},
+    "name": _TEXT | {"description": "The model's name. Default: the file's."},
+    "branch": _TEXT,
+    "commit": _TEXT,
+    "mode": _TEXT | {"enum": list(Mode)},
+    "device": _TEXT | {"enum": ["cpu", "gpu"]},
+    "toolchain": _TEXT | {"enum": ["default"]},
+    "input": {"type": "array", "items": _TEXT, "description": "Shapes, as NAME=2x3."},
+    "output": {"type": "array", "items": _TEXT},
+    "signature": _TEXT,
+    "virtual_gpu": _TEXT,
+    "timeout": {"type": "number"},
+    "fail_on": _TEXT | {"enum": ["hazard", "degraded", "fatal"], "description": "For its gate."},
+}
+_FORM_NAMES = {"input": "input_shapes", "output": "outputs"}
+_BODY = {"type": "object", "properties": FIELDS, "required": ["file"]}
+OPENAPI = {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _BODY}}}}
+
+
+def make_run(request: HttpRequest, key: str) -> Run:
+    if sum(file.size or 0 for file in request.FILES.getlist("file")) > settings.LIMITS.upload_bytes:
+        raise too_large()
+    form = UploadForm(_form_data(request), request.FILES)
+    require_valid(form, {"paths": "file", **{ours: theirs for theirs, ours in _FORM_NAMES.items()}})
+    try:
+        return submit.from_form(project_of(request), None, form, idempotency_key=key)
+    except submit.KeyReused as error:
+        raise invalid("Idempotency-Key", "It was used before, for another upload.") from error
+
+
+def _form_data(request: HttpRequest) -> QueryDict:
+    """A misspelt option would silently check something else, so it is refused."""
+    data, wrong = QueryDict(mutable=True), {}
+    for name in request.FILES:
+        if FIELDS.get(name, {}).get("format") != "binary":
+            wrong[name] = ["Only file, log and inputs are files."]
+    for given, values in request.POST.lists():
+        name = given.replace("-", "_")
+        if name not in FIELDS:
+            wrong[given] = [f"There is no such field. There are: {', '.join(FIELDS)}."]
+        elif FIELDS[name].get("format") and any(values):
+            wrong[given] = [f"Send it as a file: with curl, -F {name}=@PATH."]
+        elif name == "toolchain" and values[-1] not in ("", "default"):
+            wrong[given] = ["This server has only 'default'."]
+        data[_FORM_NAMES.get(name, name)] = "\n".join(values) if name in _FORM_NAMES else values[-1]
+    if "file" not in request.FILES:
+        wrong.setdefault("file", ["Send a file, as multipart/form-data."])
+    if wrong:
+        raise ApiError(422, fields=wrong)
+    return data

@@ -1,0 +1,145 @@
+"""`graphtriage submit`: have a server check files, and exit by its gate."""
+
+import os
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from app.cli.checking import as_path
+from app.cli.options import chosen_options, fail_on_option, how_to_run, log_option
+from app.cli.status import FAILED, INCONCLUSIVE, REFUSED
+from compiler_core import export
+from compiler_core.export import gate as gate_export
+from compiler_core.export.result import printable
+from compiler_core.options import Options, spell_input_shapes
+
+if TYPE_CHECKING:
+    from app.client.submission import Submission
+
+WRITTEN = ("sarif", "junit", "markdown")
+_NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
+
+
+@click.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.option("--url", envvar="GRAPHTRIAGE_URL", required=True, show_envvar=True)
+@click.option(
+    "--project", metavar="SLUG", envvar="GRAPHTRIAGE_PROJECT", required=True, show_envvar=True
+)
+@click.option("--name", default="", help="The model's name, for one FILE. Default: the file's.")
+@click.option("--branch", help="Default: from GitHub Actions or GitLab CI.")
+@click.option("--commit", help="Default: from GitHub Actions or GitLab CI.")
+@how_to_run
+@log_option
+@fail_on_option
+@click.option(
+    "--wait", metavar="SECONDS", type=click.FloatRange(0), default=3600, show_default=True
+)
+@click.option("--format", "format_name", type=click.Choice(list(export.FORMATS)), default="text")
+@click.option("--sarif", type=_NEW_FILE, help="Also write SARIF 2.1.0 here.")
+@click.option("--junit", type=_NEW_FILE, help="Also write JUnit XML here.")
+@click.option("--markdown", type=_NEW_FILE, help="Also write Markdown here.")
+def submit(
+    files: tuple[str, ...],
+    url: str,
+    project: str,
+    name: str,
+    wait: float,
+    format_name: str,
+    **chosen: Any,
+) -> None:
+    """Upload each FILE or folder as a run, wait, and print what is new. Set GRAPHTRIAGE_TOKEN.
+
+    Exit status, the first that applies: 2 refused input or usage, a failed run or no answer;
+    1 a new problem at or above --fail-on; 3 inconclusive and not accepted, or unfinished; else 0.
+    """
+    # ruff: noqa: PLC0415 - the other commands should not wait for an HTTP library to load
+    from app.client import build
+    from app.client.api import Client, ServerError
+    from app.client.submission import Submission
+
+    token = os.environ.get("GRAPHTRIAGE_TOKEN", "").strip()
+    if not token or not token.isascii():
+        raise click.UsageError("Set GRAPHTRIAGE_TOKEN to a token from the project's settings.")
+    if name and len(files) > 1:
+        raise click.UsageError("--name is for one FILE. Runs of one name are taken as one model.")
+    try:
+        client = Client(url, token, project, _say)
+        found = client.project()
+    except ServerError as error:
+        _say(f"Cannot use the project '{project}' at {url}. {error}")
+        sys.exit(REFUSED)
+    detected = build.detect(os.environ, found["default_branch"])._asdict()
+    fields = {key: chosen.pop(key) or value for key, value in detected.items()}
+    beside = {key: path for key in ("inputs", "log") if (path := chosen.pop(key))}
+    outputs = {key: path for key in WRITTEN if (path := chosen.pop(key))}
+    fields |= {"fail_on": chosen.pop("fail_on")}
+    fields |= _fields(chosen_options(chosen))
+    submissions = [Submission(client, file, _say) for file in files]
+    for submission, default in zip(submissions, _names(files), strict=True):
+        with as_path(submission.file) as path:
+            submission.upload(
+                path, beside, fields | {"name": name or default}, found["upload_limit_bytes"]
+            )
+    deadline = time.monotonic() + wait
+    for submission in submissions:
+        submission.wait(deadline)
+    _write(submissions, format_name, outputs)
+    sys.exit(_exit_status(submissions))
+
+
+def _say(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+def _names(files: tuple[str, ...]) -> list[str]:
+    """Two models that are both called model.pb must not share a history."""
+    names = [Path(os.path.abspath(file)).name for file in files]
+    return [
+        name if names.count(name) == 1 else file[-200:]
+        for name, file in zip(names, files, strict=True)
+    ]
+
+
+def _fields(options: Options) -> dict[str, Any]:
+    fields = {
+        "mode": options.mode,
+        "device": options.device,
+        "input": spell_input_shapes(options.input_shapes),
+        "output": options.outputs,
+        "signature": options.signature,
+        "virtual_gpu": options.virtual_gpu,
+        "timeout": options.timeout,
+    }
+    return {key: value for key, value in fields.items() if value}
+
+
+def _write(submissions: list["Submission"], format_name: str, outputs: dict[str, Path]) -> None:
+    results = [submission.result for submission in submissions if submission.result]
+    gates = [submission.gate for submission in submissions]
+    for name, path in outputs.items():
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(export.gated(name, results, gates), "utf-8")
+        except OSError as error:
+            _say(f"Cannot write {path}: {error.strerror}.")
+            sys.exit(REFUSED)
+    if format_name != "text":
+        click.echo(export.gated(format_name, results, gates), nl=False)
+    for result, gate in zip(results, gates, strict=True):
+        if isinstance(result, export.Refusal):
+            said = printable(f"{result.name}: NOT CHECKED\n  {result.error}\n")
+        else:
+            said = printable(f"{result.input.name}: {result.verdict.upper()}\n  {result.summary}\n")
+        click.echo(said + (gate_export.as_text(gate) if gate else ""), err=format_name != "text")
+
+
+def _exit_status(submissions: list["Submission"]) -> int:
+    if any(not each.gate and not each.is_unfinished for each in submissions):
+        return REFUSED
+    if any(each.gate and each.gate.new for each in submissions):
+        return FAILED
+    return 0 if all(each.gate and each.gate.passed for each in submissions) else INCONCLUSIVE

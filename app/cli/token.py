@@ -1,0 +1,35 @@
+"""`graphtriage token`: keys for the API, made on the server's own machine."""
+
+import os
+import re
+from pathlib import Path
+
+import click
+
+from app import data_folder
+from app.cli.options import data_dir_option
+from app.cli.setup import migrated_database
+
+
+@click.group()
+def token() -> None:
+    """Make API tokens."""
+
+
+@token.command()
+@click.option("--project", "slug", metavar="SLUG", required=True, help="It is made if needed.")
+@click.option("--name", default="command line", show_default=True, help="To tell it from others.")
+@click.option("--read-only", is_flag=True)
+@data_dir_option
+def create(slug: str, name: str, read_only: bool, data_dir: Path | None) -> None:
+    """Print a new token, and nothing else. It cannot be shown again."""
+    if not re.fullmatch(r"[-\w]{1,50}", slug, re.ASCII):
+        raise click.BadParameter("Use up to 50 letters, digits, - and _.", param_hint="--project")
+    os.environ[data_folder.VARIABLE] = str(data_dir.resolve() if data_dir else data_folder.locate())
+    with migrated_database():
+        # ruff: noqa: PLC0415 - models need Django set up
+        from app.accounts import tokens
+        from app.accounts.models import Project
+
+        project, _ = Project.objects.get_or_create(slug=slug, defaults={"name": slug})
+        click.echo(tokens.issue(project, name[:100], not read_only))

@@ -1,0 +1,111 @@
+"""The HTTP API, with retries. Every request that it makes is safe to repeat."""
+
+import time
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from typing import IO, Any
+
+import httpx
+import msgspec
+
+from compiler_core.gate import Gate
+from compiler_core.report import Report
+
+RETRY_SECONDS = (1, 2, 4, 8, 15, 30)
+TIMEOUT = httpx.Timeout(300, connect=15)
+MAX_RETRY_AFTER = 120
+
+Files = Mapping[str, tuple[str, IO[bytes]]]
+
+
+class ServerError(Exception):
+    """The server refused, or could not be reached. Its text is for the user."""
+
+
+class Client:
+    def __init__(self, url: str, token: str, project: str, say: Callable[[str], None]) -> None:
+        headers = {"Authorization": f"Bearer {token}"}
+        base_url = url.rstrip("/") + "/api/v1"
+        try:
+            self._http = httpx.Client(base_url=base_url, headers=headers, timeout=TIMEOUT)
+        except httpx.InvalidURL as error:
+            raise ServerError(f"That is not an address: {error}") from error
+        self._project, self._say = f"/projects/{project}", say
+
+    def project(self) -> Any:
+        return self._get(self._project)
+
+    def upload(
+        self, files: Files, fields: Mapping[str, Any], progress: Callable[[float], None]
+    ) -> Any:
+        headers = {"Idempotency-Key": str(uuid.uuid4())}
+
+        def build() -> httpx.Request:
+            whole = self._http.build_request(
+                "POST", f"{self._project}/runs", files=files, data=fields, headers=headers
+            )
+            watched = _watched(whole, progress)
+            return self._http.build_request(
+                "POST", whole.url, content=watched, headers=whole.headers
+            )
+
+        return self._json(build)
+
+    def run(self, run_id: str) -> Any:
+        return self._get(f"/runs/{run_id}")
+
+    def report(self, run_id: str) -> Report:
+        return msgspec.convert(self._get(f"/runs/{run_id}/report"), Report)
+
+    def gate(self, run_id: str) -> Gate:
+        return msgspec.convert(self._get(f"/runs/{run_id}/gate"), Gate)
+
+    def _get(self, path: str) -> Any:
+        return self._json(lambda: self._http.build_request("GET", path))
+
+    def _json(self, build: Callable[[], httpx.Request]) -> Any:
+        for wait in (*RETRY_SECONDS, None):
+            try:
+                response = self._http.send(build())
+            except (httpx.UnsupportedProtocol, httpx.LocalProtocolError, httpx.InvalidURL) as error:
+                raise ServerError(
+                    "The address or the token cannot be sent. Check them both."
+                ) from error
+            except httpx.TransportError as error:
+                problem, asked = f"The server did not answer ({error or type(error).__name__}).", ""
+            else:
+                if response.status_code != 429 and response.status_code < 500:
+                    return _body(response)
+                problem, asked = _complaint(response), response.headers.get("Retry-After", "")
+            if wait is None:
+                break
+            seconds = min(int(asked), MAX_RETRY_AFTER) if asked.isdecimal() else wait
+            self._say(f"{problem} Trying again in {seconds} s.")
+            time.sleep(seconds)
+        raise ServerError(problem)
+
+
+def _watched(request: httpx.Request, progress: Callable[[float], None]) -> Iterator[bytes]:
+    sent, total = 0, int(request.headers["Content-Length"])
+    assert isinstance(request.stream, httpx.SyncByteStream)
+    for chunk in request.stream:
+        yield chunk
+        sent += len(chunk)
+        progress(sent / total)
+
+
+def _body(response: httpx.Response) -> Any:
+    if not response.is_success:
+        raise ServerError(_complaint(response))
+    try:
+        return response.json()
+    except ValueError as error:
+        raise ServerError(f"{response.url} did not answer as Graphtriage does.") from error
+
+
+def _complaint(response: httpx.Response) -> str:
+    try:
+        return f"HTTP {response.status_code}: {response.json()['error']}"
+    except (ValueError, KeyError, TypeError):
+        moved = f", to {response.headers['Location']}" if response.has_redirect_location else ""
+        return f"HTTP {response.status_code} from {response.url}{moved}."

@@ -1,0 +1,93 @@
+"""One file's way through a server: upload it, wait for it, and fetch its report and gate."""
+
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from app.client.api import Client, ServerError
+from app.client.packing import packed
+from compiler_core import phrases
+from compiler_core.errors import RefusedInput
+from compiler_core.export import Refusal, Result
+from compiler_core.gate import Gate
+
+FIRST_POLL_SECONDS, LAST_POLL_SECONDS = 0.2, 3
+PROGRESS_STEPS = 5
+SMALL_BYTES = 4 << 20
+
+
+@dataclass
+class Submission:
+    client: Client
+    file: str
+    say: Callable[[str], None]
+    run: Any = None
+    result: Result | None = None
+    gate: Gate | None = None
+    is_unfinished: bool = False
+
+    def upload(
+        self, path: Path, beside: Mapping[str, Path], fields: Mapping[str, Any], limit: int
+    ) -> None:
+        try:
+            with ExitStack() as stack:
+                body, file_name = stack.enter_context(packed(path))
+                if (size := body.seek(0, 2)) > limit:
+                    raise RefusedInput(
+                        f"It is {phrases.size(size)}, over the server's limit of {phrases.size(limit)}."
+                    )
+                files = {"file": (file_name, body)}
+                files |= {
+                    key: (p.name, stack.enter_context(p.open("rb"))) for key, p in beside.items()
+                }
+                self.say(f"{self.file}: uploading {phrases.size(size)}")
+                self.run = self.client.upload(files, fields, self._progress(size))
+            self.say(f"{self.file}: {self.run['url']}")
+        except (RefusedInput, ServerError, OSError, UnicodeError) as error:
+            self.result = Refusal(self.file, str(error))
+
+    def wait(self, deadline: float) -> None:
+        try:
+            if self.run:
+                self._poll(deadline)
+                self._fetch()
+        except ServerError as error:
+            self.result = Refusal(self.file, str(error))
+
+    def _progress(self, size: int) -> Callable[[float], None]:
+        """In whole lines, which a CI log can show."""
+        last = 0
+
+        def report(share: float) -> None:
+            nonlocal last
+            step, last_said = int(share * PROGRESS_STEPS), last
+            last = step
+            if step > last_said and size > SMALL_BYTES:
+                self.say(f"{self.file}: {step * 100 // PROGRESS_STEPS}% sent")
+
+        return report
+
+    def _poll(self, deadline: float) -> None:
+        pause, said = FIRST_POLL_SECONDS, ""
+        while True:
+            self.run = self.client.run(self.run["id"])
+            if self.run["status"] not in ("queued", "running") or time.monotonic() > deadline:
+                return
+            if said != (said := self.run["activity"] or self.run["status"]):
+                self.say(f"{self.file}: {said}")
+            time.sleep(pause)
+            pause = min(pause * 1.3, LAST_POLL_SECONDS)
+
+    def _fetch(self) -> None:
+        run = self.run
+        if run["status"] == "done":
+            self.result, self.gate = self.client.report(run["id"]), self.client.gate(run["id"])
+            self.result.input.name = self.file  # So that SARIF points into the repository.
+        else:
+            self.is_unfinished = run["status"] != "failed"
+            self.result = Refusal(
+                self.file, run["error"] or f"The run is {run['status']}: {run['url']}"
+            )

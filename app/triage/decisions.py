@@ -1,0 +1,124 @@
+"""What people decide about a problem.
+
+An edit names the version that its author saw. It changes only the fields that it gives, and is
+refused whole if someone else has since changed one of those. So nobody overwrites what they have
+not seen, and edits to different fields both land.
+"""
+
+from typing import Any, TypedDict
+
+from django.db import transaction
+from django.utils import timezone
+
+from app.accounts.access import writers
+from app.triage import history
+from app.triage.models import Problem
+from compiler_core import phrases
+from compiler_core.export.result import printable
+
+Status = Problem.Status
+
+
+class Edit(TypedDict, total=False):
+    status: str
+    model: str  # Which model a fatal problem is accepted for.
+    assignee: str  # A username, or nothing for nobody.
+    severity: str  # Nothing returns it to the rule's.
+    note: str  # A comment, or the reason for the rest.
+
+
+class Invalid(Exception):
+    def __init__(self, field: str, message: str) -> None:
+        super().__init__(message)
+        self.field = field
+
+
+class Conflict(Exception):
+    """Its text says who changed what."""
+
+
+@transaction.atomic
+def apply(problem_id: int, edit: Edit, actor: str, seen_version: int | None) -> Problem:
+    problem = Problem.objects.select_for_update().get(pk=problem_id)
+    now: dict[str, Any] = {
+        "status": problem.status,
+        "assignee": problem.assignee.username if problem.assignee else "",
+        "severity": problem.override,
+    }
+    changing = [field for field, value in edit.items() if field in now and value != now[field]]
+    if seen_version is not None:
+        # An acceptance rests on the severity that its author saw.
+        resting_on = [*changing, *["severity"] * ("status" in changing)]
+        if missed := problem.events.filter(version__gt=seen_version, subject__in=resting_on).last():
+            raise Conflict(f"Meanwhile, {missed.actor or 'a run'} {missed.what}.")
+    note, version = edit.get("note", "").strip(), problem.version
+    if "severity" in changing:
+        _override(problem, edit["severity"], actor, note)
+        note = ""
+    if "assignee" in changing:
+        _assign(problem, edit["assignee"], actor)
+    if edit.get("status") == Status.ACCEPTED and problem.is_accepted_by_model:
+        _accept_for_one(problem, edit.get("model", ""), actor)
+    elif "status" in changing:
+        _set_status(problem, Status(edit["status"]), actor)
+    if note:
+        history.add(problem, "comment", "commented", actor, note)
+    if problem.version != version:
+        problem.save()
+    return problem
+
+
+def _override(problem: Problem, severity: str, actor: str, reason: str) -> None:
+    if severity and not reason:
+        raise Invalid("note", "Give a reason for another severity.")
+    before = problem.severity
+    problem.override, problem.override_reason = severity, printable(reason) if severity else ""
+    problem.rank = problem.severity.rank
+    history.add(
+        problem,
+        "severity",
+        f"changed its severity from {before} to {problem.severity}",
+        actor,
+        reason,
+    )
+    if (
+        problem.status == Status.ACCEPTED
+        and problem.is_accepted_by_model
+        and not problem.accepted_for
+    ):
+        _set_status(problem, Status.TO_REVIEW, actor)
+
+
+def _assign(problem: Problem, username: str, actor: str) -> None:
+    problem.assignee = (
+        writers(problem.project).filter(username=username).first() if username else None
+    )
+    if username and not problem.assignee:
+        raise Invalid("assignee", f"'{username}' is not a member or admin of this project.")
+    history.add(problem, "assignee", f"assigned it to {username or 'nobody'}", actor)
+
+
+def _set_status(problem: Problem, status: Problem.Status, actor: str) -> None:
+    withdrawn = f", ending its acceptance for {phrases.listing(problem.accepted_for)}"
+    what = f"marked it {status.label}" + withdrawn * bool(problem.accepted_for)
+    problem.status, problem.decided_at, problem.accepted_for = status, timezone.now(), []
+    problem.is_regression &= status in (Status.TO_REVIEW, Status.CONFIRMED)
+    history.add(problem, "status", what, actor)
+
+
+def _accept_for_one(problem: Problem, model: str, actor: str) -> None:
+    waiting = [name for name in problem.model_names if name not in problem.accepted_for]
+    model = model or (problem.model_names[0] if len(problem.model_names) == 1 else "")
+    if model not in problem.model_names:
+        known = phrases.listing(problem.model_names) or "none"
+        raise Invalid(
+            "model", f"A fatal problem is accepted for one model at a time. Its models: {known}."
+        )
+    if model not in waiting and problem.status == Status.ACCEPTED:
+        return
+    problem.accepted_for = sorted({*problem.accepted_for, model})
+    gone = problem.presences.filter(state="gone").values_list("model_name", flat=True)
+    if set(waiting) <= {model, *gone}:
+        problem.status, problem.is_regression = Status.ACCEPTED, False
+        problem.decided_at = timezone.now()
+    history.add(problem, "status", f"accepted it for {model}", actor)

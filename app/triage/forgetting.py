@@ -1,0 +1,41 @@
+"""Delete a run, and what the problems learned from it alone."""
+
+from django.db import transaction
+
+from app.runs.models import Run
+from app.triage import recording
+from app.triage.models import Presence, Problem
+
+
+@transaction.atomic
+def delete_run(run: Run) -> None:
+    # The run first, as a worker that is ending it does. It then finds its lease gone.
+    list(Run.objects.filter(pk=run.pk).select_for_update().values_list("pk"))
+    project = recording.lock(run.project_id)
+    concerned = list(Problem.objects.filter(sightings__run=run).values_list("pk", flat=True))
+    for presence in Presence.objects.filter(shown_by=run).select_related("problem"):
+        others = presence.problem.sightings.exclude(run=run)
+        if earlier := others.filter(model_name=run.name, branch=project.default_branch).first():
+            Presence.objects.filter(pk=presence.pk).update(shown_by=earlier.run_id)
+    Run.objects.filter(pk=run.pk).delete()
+    for problem in Problem.objects.filter(pk__in=concerned).select_for_update():
+        _recount(problem)
+
+
+def _recount(problem: Problem) -> None:
+    """What people decided outlives the runs, so that it holds if the problem comes again."""
+    sightings = problem.sightings.all()
+    problem.count, problem.first_seen, problem.last_seen = (
+        sightings.count(),
+        sightings.last(),
+        sightings.first(),
+    )
+    if not problem.last_seen and not problem.events.exclude(actor="").exists():
+        problem.delete()
+        return
+    problem.last_seen_at = problem.last_seen.at if problem.last_seen else problem.last_seen_at
+    problem.model_names = sorted(
+        sightings.order_by().values_list("model_name", flat=True).distinct()
+    )
+    problem.is_gone = not problem.count or recording.is_gone(problem)
+    problem.save()

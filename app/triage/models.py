@@ -1,0 +1,133 @@
+from django.db import models
+from django.urls import reverse
+
+from app.accounts.models import Project, User
+from app.runs.models import Run
+from compiler_core.report import Severity
+
+
+class Problem(models.Model):
+    """The findings of a project that have one fingerprint, and what people decided about them."""
+
+    class Status(models.TextChoices):
+        TO_REVIEW = "to-review", "to review"
+        CONFIRMED = "confirmed", "confirmed"
+        ACCEPTED = "accepted", "accepted as noise"
+        FIXED = "fixed", "fixed"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="problems", db_index=False)
+    fingerprint = models.CharField(max_length=80)
+    # From its latest finding:
+    rule = models.CharField(max_length=100)
+    title = models.TextField()
+    message = models.TextField()
+    pass_name = models.TextField(blank=True)
+    scope = models.TextField(blank=True)
+    found_severity = models.CharField(max_length=10)
+
+    # From its sightings and presences, so that the queue needs no join:
+    count = models.PositiveIntegerField(default=0)
+    first_seen = models.ForeignKey("Sighting", models.SET_NULL, null=True, related_name="+")
+    last_seen = models.ForeignKey("Sighting", models.SET_NULL, null=True, related_name="+")
+    last_seen_at = models.DateTimeField()
+    model_names = models.JSONField(default=list)
+    is_gone = models.BooleanField(default=False)
+
+    status = models.CharField(max_length=10, choices=Status, default=Status.TO_REVIEW)
+    decided_at = models.DateTimeField(null=True)
+    accepted_for = models.JSONField(default=list)  # Model names, for a fatal problem.
+    is_regression = models.BooleanField(default=False)
+    assignee = models.ForeignKey(User, models.SET_NULL, null=True, related_name="problems")
+    override = models.CharField(max_length=10, blank=True)
+    override_reason = models.TextField(blank=True)
+    rank = models.PositiveSmallIntegerField(default=0)  # Of `severity`, to sort by.
+    version = models.PositiveIntegerField(default=0)  # That of its latest event.
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["project", "fingerprint"], name="one_problem")
+        ]
+
+    def __str__(self) -> str:
+        return self.title
+
+    def get_absolute_url(self) -> str:
+        return reverse("problem", args=[self.pk])
+
+    @property
+    def severity(self) -> Severity:
+        return Severity(self.override or self.found_severity)
+
+    @property
+    def is_accepted_by_model(self) -> bool:
+        return self.severity is Severity.FATAL
+
+    def is_accepted_for(self, model_name: str) -> bool:
+        if self.is_accepted_by_model:
+            return model_name in self.accepted_for
+        return self.status == self.Status.ACCEPTED
+
+
+class Sighting(models.Model):
+    problem = models.ForeignKey(Problem, models.CASCADE, related_name="sightings", db_index=False)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="sightings")
+    # Copies of the run's, which never change:
+    at = models.DateTimeField()
+    model_name = models.CharField(max_length=200)
+    branch = models.CharField(max_length=200, blank=True)
+    commit = models.CharField(max_length=64, blank=True)
+
+    class Meta:
+        ordering = ["-at"]
+        indexes = [models.Index(fields=["problem", "-at"])]
+        constraints = [models.UniqueConstraint(fields=["problem", "run"], name="one_sighting")]
+
+    def __str__(self) -> str:
+        return f"{self.model_name} at {self.at}"
+
+
+class Presence(models.Model):
+    """What the default branch's runs of one model show of a problem."""
+
+    class State(models.TextChoices):
+        NEW = "new"
+        ONGOING = "ongoing"
+        GONE = "gone"
+        BACK = "back"
+
+    problem = models.ForeignKey(Problem, models.CASCADE, related_name="presences", db_index=False)
+    model_name = models.CharField(max_length=200, db_index=True)
+    state = models.CharField(max_length=10, choices=State, default=State.NEW)
+    as_of = models.DateTimeField()  # When the run that last spoke of it was submitted.
+    shown_by = models.ForeignKey(Run, models.CASCADE, related_name="+")  # The latest that has it.
+
+    class Meta:
+        ordering = ["model_name"]
+        constraints = [
+            models.UniqueConstraint(fields=["problem", "model_name"], name="one_presence")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.state} in {self.model_name}"
+
+
+class Event(models.Model):
+    """One line of a problem's history. It is never changed."""
+
+    problem = models.ForeignKey(Problem, models.CASCADE, related_name="events", db_index=False)
+    version = models.PositiveIntegerField()
+    at = models.DateTimeField(auto_now_add=True)
+    actor = models.CharField(max_length=200, blank=True)  # Empty for what a run did.
+    subject = models.CharField(
+        max_length=10
+    )  # "status", "assignee", "severity", "comment" or "runs".
+    what = models.TextField()
+    note = models.TextField(blank=True)
+    run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")
+
+    class Meta:
+        ordering = ["version"]
+        constraints = [models.UniqueConstraint(fields=["problem", "version"], name="event_order")]
+
+    def __str__(self) -> str:
+        return f"{self.actor or 'A run'} {self.what}"

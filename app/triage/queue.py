@@ -1,0 +1,105 @@
+"""Which problems to list, and in what order."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import TruncDate
+from django.utils import timezone
+
+from app.accounts.models import Project, User
+from app.triage.models import Presence, Problem, Sighting
+from compiler_core.report import Severity
+
+TREND_DAYS = 14
+Status = Problem.Status
+
+_UNDECIDED = Q(status__in=[Status.TO_REVIEW, Status.CONFIRMED])
+_NOISE = Q(rank=Severity.BENIGN.rank)
+VIEWS = {
+    "open": _UNDECIDED & ~_NOISE & Q(is_gone=False),
+    "mine": _UNDECIDED,
+    "gone": _UNDECIDED & ~_NOISE & Q(is_gone=True),
+    "noise": _UNDECIDED & _NOISE,
+    "accepted": Q(status=Status.ACCEPTED),
+    "fixed": Q(status=Status.FIXED),
+    "all": Q(pk__isnull=False),
+}
+
+
+def _any_of(words: Iterable[Any]) -> list[tuple[str, str]]:
+    return [("", "Any"), *((str(word), str(word)) for word in words)]
+
+
+class ProblemFilters(forms.Form):
+    q = forms.CharField(
+        label="Text", required=False, max_length=200, widget=forms.TextInput({"data-key": "/"})
+    )
+    severity = forms.ChoiceField(required=False, choices=_any_of(reversed(Severity)))
+    status = forms.ChoiceField(
+        label="Decision", required=False, choices=[("", "Any"), *Status.choices]
+    )
+    state = forms.ChoiceField(
+        label="In the runs", required=False, choices=_any_of(Presence.State.values)
+    )
+    model = forms.CharField(required=False, max_length=200)
+    branch = forms.CharField(required=False, max_length=200)
+    assignee = forms.CharField(required=False, max_length=150)
+
+    def __init__(self, data: Any) -> None:
+        super().__init__(data, label_suffix="", auto_id="filter_%s")
+
+    def apply(self, problems: QuerySet[Problem]) -> QuerySet[Problem]:
+        if not self.is_valid():
+            return problems.none()
+        given, own = self.cleaned_data, OuterRef("pk")
+        of_model = Q(model_name=given["model"]) if given["model"] else Q()
+        fields = ("title", "message", "rule", "pass_name", "scope", "fingerprint")
+        conditions = {
+            "q": Q(*((f"{field}__icontains", given["q"]) for field in fields), _connector=Q.OR),
+            "severity": Q(rank=Severity(given["severity"] or "benign").rank),
+            "status": Q(status=given["status"]),
+            "state": Exists(Presence.objects.filter(of_model, problem=own, state=given["state"])),
+            "model": Exists(Sighting.objects.filter(of_model, problem=own)),
+            "branch": Exists(
+                Sighting.objects.filter(of_model, problem=own, branch=given["branch"])
+            ),
+            "assignee": Q(assignee__username=given["assignee"]),
+        }
+        return problems.filter(
+            *(condition for name, condition in conditions.items() if given[name])
+        )
+
+
+def views_for(user: User | None) -> dict[str, Q]:
+    return VIEWS | {"mine": VIEWS["mine"] & Q(assignee=user.pk if user else 0)}
+
+
+def ordered(project: Project) -> QuerySet[Problem]:
+    """What nobody has looked at comes first; then regressions, the worst, and the latest."""
+    problems = project.problems.select_related("assignee", "first_seen", "last_seen")
+    unreviewed = Q(status=Status.TO_REVIEW)
+    return (
+        problems.prefetch_related("presences")
+        .alias(is_unreviewed=unreviewed)
+        .order_by("-is_unreviewed", "-is_regression", "-rank", "-last_seen_at", "-pk")
+    )
+
+
+def trends(problems: Iterable[Problem]) -> dict[int, list[int]]:
+    """For each problem, how many runs had it on each of the last days, the earliest first."""
+    start = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(
+        TREND_DAYS - 1
+    )
+    recent = Sighting.objects.filter(
+        problem__in=[problem.pk for problem in problems], at__gte=start
+    )
+    days: dict[int, list[int]] = defaultdict(lambda: [0] * TREND_DAYS)
+    for problem, day, runs in (
+        recent.order_by().values_list("problem", TruncDate("at")).annotate(Count("pk"))
+    ):
+        days[problem][min((day - start.date()).days, TREND_DAYS - 1)] += runs
+    return days

@@ -1,0 +1,46 @@
+"""A gate's answer, and what is new, with links."""
+
+from collections.abc import Iterator
+
+from compiler_core import phrases
+from compiler_core.export.markdown import plain
+from compiler_core.export.result import printable
+from compiler_core.gate import Gate, GatedProblem
+
+
+def as_text(gate: Gate) -> str:
+    lines = [f"Gate {_outcome(gate).upper()}. {gate.reason}", f"  {gate.url}"]
+    for standing, problem in _notable(gate):
+        message = problem.message.strip().partition("\n")[0][:200]
+        lines += [
+            f"  {standing}, {problem.severity}: {problem.title}",
+            f"    | {message}",
+            f"    {problem.url}",
+        ]
+    return "".join(printable(line.replace("\n", " ")) + "\n" for line in [*lines, *_rest(gate)])
+
+
+def as_markdown(gate: Gate) -> str:
+    blocks = [f"**Gate {_outcome(gate)}.** {plain(gate.reason)} [Open the run](<{gate.url}>)"]
+    items = (f"- {what}, {p.severity}: [{plain(p.title)}](<{p.url}>)" for what, p in _notable(gate))
+    blocks += ["\n".join(items), *map(str.strip, _rest(gate))]
+    return printable("\n\n".join(filter(None, blocks))) + "\n"
+
+
+def _outcome(gate: Gate) -> str:
+    return "passed" if gate.passed else "failed"
+
+
+def _notable(gate: Gate) -> Iterator[tuple[str, GatedProblem]]:
+    yield from (("New", problem) for problem in gate.new)
+    yield from (("Not accepted", problem) for problem in gate.unknown)
+    yield from (
+        ("New but minor", problem) for problem in gate.minor if problem.severity != "benign"
+    )
+
+
+def _rest(gate: Gate) -> list[str]:
+    noise = [problem for problem in gate.minor if problem.severity == "benign"]
+    counts = {"new but benign": noise, "in the baseline": gate.known, "accepted": gate.accepted}
+    parts = [f"{len(problems)} {what}" for what, problems in counts.items() if problems]
+    return [f"  Besides: {phrases.listing(parts)}."] if parts else []

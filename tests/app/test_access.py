@@ -1,0 +1,185 @@
+"""Every route of the whole site, so that a new one cannot be forgotten."""
+
+import io
+import re
+from urllib.parse import urlencode
+
+import pytest
+from django.apps import apps
+from django.test import Client
+from django.urls import get_resolver
+
+from app.accounts import invitations, tokens
+from app.accounts.models import Project, User
+from app.api.urls import api
+from app.runs import blobs
+from app.webhooks.models import Webhook
+from tests.support import snapshots, team
+from tests.support.runs import finished
+
+METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+SECRET = "resnet"
+PUBLIC = re.compile(
+    r"/(healthz|accounts/(login/|link/.*|invitation/.*)|api/v1/(|docs|openapi.json))"
+)
+# These show nothing of any project.
+PERSONAL = re.compile(r"/(|projects/|rules/.*|accounts/(logout|password)/)")
+ADMINS_ONLY = "/settings/"
+WRITERS_ONLY = re.compile(r"/(projects/vision/upload|rerun|delete)/$")
+# Whatever a route could take to make its change.
+PAYLOAD = {
+    "action": "fixed",
+    "status": "fixed",
+    "initial-status": "to-review",
+    "version": 1,
+    "role": "admin",
+    "name": "taken",
+    "slug": "taken",
+    "default_branch": "taken",
+    "remove": "",
+    "pasted": "HloModule m\nENTRY e { ROOT x = f32[] parameter(0) }",
+}
+
+
+def patterns(resolver=None, prefix="/"):
+    for entry in (resolver or get_resolver()).url_patterns:
+        route = prefix + str(entry.pattern)
+        yield from patterns(entry, route) if hasattr(entry, "url_patterns") else [route]
+
+
+@pytest.fixture
+def addresses(project):
+    graph = snapshots.encoded([snapshots.node("x", "Placeholder")]).replace(
+        b'"tensorflow"', b'"hlo"'
+    )
+    base, run = team.build(project, "wrong"), team.build(project, "wrong")
+    run.report["graph"]["snapshot"] = digest = blobs.put(io.BytesIO(graph))
+    run.save()
+    admin, problem = User.objects.get(username="admin"), team.problem(project)
+    invitations.issue(project, "member", admin)
+    tokens.issue(project, "ci")
+    Webhook.objects.create(project=project, url="https://hooks.example/x")
+    numbers = {
+        "members": project.memberships.get(role="member").pk,
+        "invitations": project.invitations.get().pk,
+        "tokens": project.tokens.get().pk,
+        "problems": problem.pk,
+        "runs": run.pk,
+        "projects": "vision",
+        "examples": "noise",
+        "report": "json",
+        "snapshots": digest,
+        "rules": "wrong-result",
+    }
+    query = urlencode({"base": base.pk, "name": "x", "run": [base.pk, run.pk]}, doseq=True)
+    PAYLOAD["problem"] = f"{problem.pk}:{problem.version}"
+
+    def filled(route):
+        return re.sub(r"(\w+)/<[^>]+>", lambda m: f"{m[1]}/{numbers.get(m[1], 1)}", route)
+
+    listed = {filled(route): query for route in patterns()}
+    assert {filled(re.sub(r"\{\w+\}", "<x>", p)) for p in api.get_openapi_schema()["paths"]} <= set(
+        listed
+    )
+    return listed
+
+
+def database():
+    """Without what merely using the site changes."""
+    models = [m for m in apps.get_models() if m.__name__ not in ("Session", "Tally")]
+    rows = {m.__name__: list(m.objects.order_by("pk").values()) for m in models}
+    for row in (*rows["Token"], *rows["User"]):
+        row.pop("last_used_at", None), row.pop("last_login", None)
+    return rows
+
+
+def visit(client, method, path, query, headers=None):
+    if method == "POST":
+        return client.post(f"{path}?{query}", PAYLOAD, headers=headers)
+    body = '{"status": "fixed"}' * (method != "GET")
+    return client.generic(method, f"{path}?{query}", body, "application/json", headers=headers)
+
+
+def as_user(username):
+    client = Client()
+    client.force_login(User.objects.get(username=username))
+    return client
+
+
+def test_the_addresses_are_real(project, addresses):
+    """Or the refusals below would prove nothing."""
+    headers = team.bearer(project)
+    for path, query in addresses.items():
+        if not PUBLIC.fullmatch(path):
+            status = visit(as_user("admin"), "GET", path, query, headers).status_code
+            assert status in (200, 302, 405), path
+
+
+@pytest.mark.parametrize("who", ["anonymous", "revoked token", "other user", "other token"])
+def test_nobody_from_outside_reads_or_changes_anything(project, addresses, who):
+    other = Project.objects.create(slug="other")
+    other.memberships.create(user=User.objects.get(username="outsider"), role="admin")
+    headers = {"other token": team.bearer(other), "revoked token": team.bearer(project)}.get(who)
+    tokens.revoke(project, project.tokens.first().pk)
+    client = as_user("outsider") if who == "other user" else Client()
+    before = database()
+    for path, query in addresses.items():
+        for method in METHODS if path != "/accounts/logout/" else ():
+            response = visit(client, method, path, query, headers)
+            assert SECRET.encode() not in response.getvalue(), (method, path)
+            if not PUBLIC.fullmatch(path) and not (
+                who == "other user" and PERSONAL.fullmatch(path)
+            ):
+                is_sent_away = response.get("Location", "").startswith("/accounts/login/")
+                assert is_sent_away or response.status_code in (401, 404, 405), (method, path)
+    assert database() == before
+
+
+def test_a_viewer_reads_but_changes_nothing(project, addresses):
+    client, headers = as_user("viewer"), team.bearer(project, can_write=False)
+    before = database()
+    for path, query in addresses.items():
+        if PUBLIC.fullmatch(path) or PERSONAL.fullmatch(path):
+            continue
+        is_closed = ADMINS_ONLY in path or WRITERS_ONLY.search(path)
+        read = visit(client, "GET", path, query, headers).status_code
+        assert read in ((403, 405) if is_closed else (200, 302, 405)), path
+        for method in METHODS[1:]:
+            assert visit(client, method, path, query, headers).status_code in (403, 405), (
+                method,
+                path,
+            )
+    assert visit(client, "POST", "/projects/", "").status_code == 403
+    assert database() == before
+
+
+def test_a_member_cannot_change_the_settings(addresses):
+    client, before = as_user("member"), database()
+    for path in (path for path in addresses if ADMINS_ONLY in path):
+        assert visit(client, "POST", path, "").status_code == 403, path
+    assert database() == before
+
+
+def test_an_id_from_another_project_opens_nothing_through_ones_own(project, addresses):
+    other = Project.objects.create(slug="other")
+    other.memberships.create(user=User.objects.get(username="outsider"), role="admin")
+    ours, theirs = finished(other), project.runs.first()
+    client, headers = as_user("outsider"), team.bearer(other)
+    before = database()
+    for path in (path for path in addresses if re.search(r"/settings/\w+/\d|/bulk/", path)):
+        visit(client, "POST", path.replace("/vision/", "/other/"), "")
+    for path in (
+        f"/runs/{ours.pk}/snapshots/{theirs.upload_blob}/",
+        f"/runs/{ours.pk}/snapshots/{theirs.report['graph']['snapshot']}/",
+        f"/runs/{ours.pk}/diff/",
+        f"/api/v1/runs/{ours.pk}/diff",
+    ):
+        assert visit(client, "GET", path, f"base={theirs.pk}", headers).status_code == 404, path
+    assert database() == before
+
+
+def test_a_session_does_not_open_the_api_and_htmx_is_sent_to_sign_in(project):
+    run = finished(project)
+    assert as_user("admin").get(f"/api/v1/runs/{run.pk}").status_code == 401
+    response = Client().get(f"/runs/{run.pk}/progress/", headers={"HX-Request": "true"})
+    assert response["HX-Redirect"] == "/accounts/login/"

@@ -1,0 +1,86 @@
+import pytest
+
+from app.runs import lease, reports, submit
+from app.triage import decisions, gate
+from compiler_core.options import Options
+from compiler_core.report import Severity
+from tests.support.team import build, end, problem, start
+
+
+def new(run, fail_on=None):
+    return [listed.fingerprint for listed in gate.judge(run, fail_on).new]
+
+
+def decide(project, key, **edit):
+    decisions.apply(problem(project, key).pk, edit, "member", None)
+
+
+def test_only_what_the_baseline_lacks_fails_at_the_chosen_severity(project):
+    assert new(build(project, "wrong", "noise", commit="a")) == ["wrong"]
+    run = build(project, "crash", "wrong", "risk", "noise", branch="try", commit="b")
+    assert (new(run), new(run, Severity.HAZARD)) == (["crash"], ["crash", "risk"])
+    assert gate.judge(build(project, "wrong", "risk", branch="try")).passed
+
+
+@pytest.mark.parametrize(
+    "earlier",
+    [
+        {"commit": "ABC"},
+        {"branch": "try"},
+        {"branch": ""},
+        {"name": "bert"},
+        {"mode": "jit"},
+        {"device": "gpu"},
+    ],
+)
+def test_a_retry_and_other_unlike_runs_are_no_baseline(project, earlier):
+    build(project, "wrong", **earlier)
+    run = build(project, "wrong", commit="abc")
+    assert (run.baseline, new(run)) == (None, ["wrong"])
+
+
+def test_the_baseline_is_fixed_at_submission_and_a_rerun_is_never_one(project):
+    clean, unfinished = build(project, mode="auto-cluster"), start(project)
+    end(lease.claim(submit.rerun(clean, None, Options(), None, False).pk), "wrong")
+    run = start(project, branch="try")
+    end(unfinished, "wrong")
+    assert new(end(run, "wrong")) == ["wrong"]
+    assert run.baseline == clean
+
+
+def test_an_unfinished_failed_or_cancelled_run_never_passes(project):
+    runs = [start(project) for _ in range(3)]
+    lease.fail(runs[1], "It is not a graph.")
+    lease.cancel(runs[2])
+    for run in runs:
+        run.refresh_from_db()
+        assert not gate.judge(run).passed
+
+
+def test_an_inconclusive_run_passes_only_once_its_gap_is_accepted(project):
+    build(project, "gap", commit="a")
+    run = build(project, "gap", commit="b")
+    assert (gate.judge(run).passed, len(gate.judge(run).unknown)) == (False, 1)
+    decide(project, "gap", status="accepted")
+    assert gate.judge(run).passed
+
+
+def test_accepting_a_fatal_problem_holds_for_one_model(project):
+    runs = [build(project, "wrong", name=name) for name in ("resnet", "bert")]
+    with pytest.raises(decisions.Invalid, match="one model at a time"):
+        decide(project, "wrong", status="accepted")
+    decide(project, "wrong", status="accepted", model="resnet")
+    assert [gate.judge(run).passed for run in runs] == [True, False]
+    assert problem(project).status == "to-review"
+
+
+def test_an_override_needs_a_reason_moves_the_gate_and_leaves_the_report(project):
+    run = build(project, "wrong", "risk", branch="try")
+    report = reports.load(run)
+    with pytest.raises(decisions.Invalid, match="reason"):
+        decide(project, "wrong", severity="benign", note=" ")
+    decide(project, "risk", status="accepted")
+    decide(project, "wrong", severity="benign", note="That head is unused.")
+    decide(project, "risk", severity="fatal", note="We do run it on two devices.")
+    assert new(run) == new(build(project, "wrong", "risk", branch="try")) == ["risk"]
+    assert reports.load(run) == report

@@ -1,0 +1,118 @@
+from app.triage import decisions, forgetting
+from app.triage.models import Problem
+from app.webhooks.models import Delivery, Webhook
+from tests.support.team import build, end, problem, start
+
+
+def states(project, key="wrong"):
+    return {
+        presence.model_name: presence.state for presence in problem(project, key).presences.all()
+    }
+
+
+def decide(project, key="wrong", **edit):
+    return decisions.apply(problem(project, key).pk, edit, "member", None)
+
+
+def announced():
+    return [delivery.body["event"] for delivery in Delivery.objects.order_by("created_at")]
+
+
+def test_one_fingerprint_is_one_problem_with_its_first_and_last_run(project):
+    first = build(project, "wrong", "wrong", branch="try", commit="a")
+    last = build(project, "wrong", name="bert", commit="b")
+    found = Problem.objects.get()
+    assert (found.count, found.model_names) == (2, ["bert", "resnet"])
+    assert (found.first_seen.run, found.first_seen.branch) == (first, "try")
+    assert (found.last_seen.run, found.last_seen.commit) == (last, "b")
+
+
+def test_the_default_branch_takes_each_model_through_new_ongoing_gone_and_back(project):
+    Webhook.objects.create(project=project)
+    build(project, "wrong", name="bert")
+    seen = []
+    for found in (["wrong"], ["wrong"], [], [], ["wrong"], ["wrong"]):
+        build(project, *found)
+        build(project, branch="other")
+        seen.append(states(project)["resnet"])
+    assert seen == ["new", "ongoing", "gone", "gone", "back", "ongoing"]
+    assert states(project)["bert"] == "new"
+    assert problem(project).is_regression
+    assert announced() == ["new-fatal", "regression"]
+
+
+def test_it_leaves_the_queue_when_gone_and_returns_when_a_branch_has_it(project):
+    build(project, "wrong")
+    build(project)
+    assert problem(project).is_gone
+    build(project, "wrong", branch="other")
+    assert not problem(project).is_gone
+
+
+def test_a_run_that_did_not_make_the_check_clears_nothing(project):
+    build(project, "wrong")
+    build(project, "gap")
+    build(project, "crash", executed=False)
+    build(project, mode="grappler")
+    assert states(project) == {"resnet": "new"}
+
+
+def test_an_older_run_that_finishes_late_neither_clears_nor_brings_back(project):
+    older_clean, older_faulty = start(project), start(project)
+    build(project, "wrong")
+    end(older_clean)
+    assert states(project) == {"resnet": "new"}
+    build(project)
+    decide(project, status="fixed")
+    end(older_faulty, "wrong", "crash")
+    assert (states(project), problem(project).status) == ({"resnet": "gone"}, "fixed")
+    assert states(project, "crash") == {"resnet": "gone"}
+    assert problem(project).first_seen.run == older_faulty
+
+
+def test_a_fixed_problem_reopens_on_a_new_commit_but_not_on_a_retry_of_the_old(project):
+    Webhook.objects.create(project=project)
+    build(project, "wrong", branch="try", commit="a")
+    decide(project, status="fixed", assignee="member")
+    build(project, "wrong", branch="try", commit="a")
+    assert problem(project).status == "fixed"
+    build(project, "wrong", commit="b")
+    build(project, "wrong", commit="c")
+    found = problem(project)
+    assert (found.status, found.is_regression, found.assignee.username) == (
+        "to-review",
+        True,
+        "member",
+    )
+    assert announced() == ["new-fatal", "regression"]
+
+
+def test_accepted_noise_stays_quiet_and_an_accepted_fatal_problem_asks_again_for_another_model(
+    project,
+):
+    Webhook.objects.create(project=project)
+    build(project, "wrong", "risk")
+    decide(project, status="accepted")
+    decide(project, "risk", status="accepted")
+    build(project)
+    build(project, "wrong", "risk")
+    assert set(Problem.objects.values_list("status", flat=True)) == {"accepted"}
+    build(project, "wrong", "risk", name="bert")
+    assert (problem(project).status, problem(project, "risk").status) == ("to-review", "accepted")
+    assert problem(project).accepted_for == ["resnet"]
+    assert announced() == ["new-fatal", "new-fatal"]
+
+
+def test_deleting_runs_keeps_what_people_decided(project):
+    first, second = build(project, "wrong", "noise"), build(project, "wrong")
+    decide(project, status="confirmed")
+    forgetting.delete_run(second)
+    assert (problem(project).count, problem(project).last_seen.run) == (1, first)
+    build(project)
+    assert states(project) == {"resnet": "gone"}
+    forgetting.delete_run(first)
+    assert list(Problem.objects.values_list("fingerprint", "status", "count")) == [
+        ("wrong", "confirmed", 0)
+    ]
+    build(project, "wrong")
+    assert (problem(project).count, problem(project).is_gone) == (1, False)
