@@ -11,6 +11,7 @@ from app.cli.checking import Checker, checking
 from app.cli.options import chosen_options, how_to_run
 from app.cli.status import REFUSED
 from compiler_core.diff import graphs, runs
+from compiler_core.diff.changes import GraphDiff
 from compiler_core.diff.checks import Side
 from compiler_core.export import Refusal
 from compiler_core.export import diff as export
@@ -31,7 +32,7 @@ def diff(a: str, b: str, inputs: Path | None, format_name: str, **chosen: Any) -
     with tempfile.TemporaryDirectory() as name, checking(chosen_options(chosen), inputs) as checker:
         snapshots = Path(name)
 
-        def compare_graphs(*digests: str) -> graphs.GraphDiff:
+        def compare_graphs(*digests: str) -> GraphDiff:
             return graphs.structural(*(Graph.read((snapshots / d).read_bytes()) for d in digests))
 
         old, new = (_side(checker, file, snapshots) for file in (a, b))

@@ -2,8 +2,8 @@
 
 from app.runs import stored_graphs
 from compiler_core.diff import runs
+from compiler_core.diff.changes import GraphDiff
 from compiler_core.diff.checks import Side
-from compiler_core.diff.graphs import GraphDiff
 from compiler_core.diff.result import RunDiff
 
 

@@ -7,6 +7,7 @@ import msgspec
 from app.runs import blobs
 from compiler_core import phrases
 from compiler_core.diff import graphs
+from compiler_core.diff.changes import GraphDiff
 from compiler_core.graph.index import Graph
 from compiler_core.limits import MIB
 from compiler_core.view.tree import Tree
@@ -46,12 +47,12 @@ def tree(digest: str) -> Tree:
 
 
 @lru_cache(maxsize=2)
-def pass_diff(before: str, after: str) -> graphs.GraphDiff:
+def pass_diff(before: str, after: str) -> GraphDiff:
     return graphs.of_a_pass(graph(before), graph(after))
 
 
 @lru_cache(maxsize=2)
-def structural_diff(old: str, new: str) -> graphs.GraphDiff:
+def structural_diff(old: str, new: str) -> GraphDiff:
     return graphs.structural(graph(old), graph(new))
 
 

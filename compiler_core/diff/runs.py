@@ -8,8 +8,8 @@ import msgspec
 
 from compiler_core import phrases
 from compiler_core.diff import measures, passes
+from compiler_core.diff.changes import Change, GraphDiff, Kind
 from compiler_core.diff.checks import Side, why_unchecked
-from compiler_core.diff.graphs import Change, GraphDiff, Kind
 from compiler_core.diff.modules import pair_modules
 from compiler_core.diff.result import ComparedFinding, Findings, GraphChanges, NodeChange, RunDiff
 from compiler_core.graph.index import CONTROL

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from compiler_core.diff.graphs import Change, GraphDiff, Kind
+from compiler_core.diff.changes import Change, GraphDiff, Kind
 from compiler_core.graph.index import CONTROL, MAIN, Graph
 from compiler_core.view import wording
 from compiler_core.view.scene import Arrow, Box, Scene, node_box, shortened, style_of

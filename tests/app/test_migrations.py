@@ -1,3 +1,4 @@
+import os
 from io import StringIO
 
 import msgspec
@@ -48,3 +49,7 @@ def test_a_run_from_the_first_release_opens_whole(client, django_user_model):
     client.force_login(django_user_model.objects.create_superuser("admin"))
     for view in ("", "passes/", "passes/1/", "graph/", "clusters/", "pad/", "execute/", "diff/"):
         assert client.get(f"/runs/{run.pk}/{view}").status_code == 200
+
+
+def test_the_database_under_test_is_the_one_that_was_asked_for():
+    assert connection.vendor == ("postgresql" if "TEST_DATABASE_URL" in os.environ else "sqlite")

@@ -8,7 +8,7 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest
 
 from app.runs.views.run_page import RunPage
-from compiler_core.diff.graphs import Change, GraphDiff, Kind
+from compiler_core.diff.changes import Change, GraphDiff, Kind
 from compiler_core.graph.index import Graph
 from compiler_core.view import changes, layout
 

@@ -1,13 +1,12 @@
 import html
 import re
 
-import msgspec
 import pytest
 import tensorflow as tf
 
 from app.runs.examples import EXAMPLES
 from tests.support import graphs, hlo
-from tests.support.reports import HOSTILE, made_up_report
+from tests.support.reports import HOSTILE
 from tests.support.runs import keep, stored
 
 SCRIPT = "<script>alert(1)</script>"
@@ -130,25 +129,3 @@ def test_the_changes_tab_opens_on_the_previous_run_of_the_name(signed_in, run_of
     assert "No earlier run" in client.get(f"/runs/{first.pk}/diff/").text
     ticked = client.get("/projects/vision/compare/", {"run": [first.pk, last.pk]})
     assert ticked.url == f"/runs/{last.pk}/diff/?base={first.pk}"
-
-
-def test_the_run_list_filters_and_plots(signed_in, project):
-    clean = msgspec.structs.replace(made_up_report("fine", verdict="clean"), findings=[])
-    bad = stored(project, made_up_report("it broke"), "resnet", branch="main", commit="abc123")
-    good = stored(project, clean, "resnet", branch="fix", commit="def456")
-    other = stored(project, clean, "bert")
-
-    def listed(**filters):
-        page = signed_in().get("/projects/vision/", filters).text
-        return [run for run in (bad, good, other) if f'id="run-{run.pk}"' in page]
-
-    for filters in (
-        {"verdict": "fatal"},
-        {"rule": "wrong-result"},
-        {"q": "BROKE"},
-        {"commit": "abc"},
-    ):
-        assert listed(**filters) == [bad]
-    assert listed(name="res") == [bad, good]
-    assert listed(branch="fix", verdict="clean") == [good]
-    assert signed_in().get("/projects/vision/").text.count("<figure") == 1

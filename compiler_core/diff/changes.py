@@ -1,0 +1,52 @@
+"""What differs between two graphs."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from compiler_core.diff import essence
+from compiler_core.graph.index import MAIN, Graph
+
+
+class Kind(StrEnum):
+    ADDED = "added"
+    REMOVED = "removed"
+    CHANGED = "changed"
+    REWIRED = "rewired"  # Only its edges changed.
+    FOLLOWS = "follows"  # Only its shape or dtype changed, after one of its inputs did.
+    WEIGHTS = "weights"
+
+
+STRUCTURAL = (Kind.ADDED, Kind.REMOVED, Kind.CHANGED, Kind.REWIRED)
+
+
+class Change(NamedTuple):
+    kind: Kind
+    old: int | None
+    new: int | None
+    # What differs: "op", "position", "function", "weights", attributes' names and edges' slots.
+    parts: frozenset[int | str] = frozenset()
+
+
+@dataclass
+class GraphDiff:
+    old: Graph
+    new: Graph
+    partners: dict[int, int]
+    changes: list[Change]  # Those of structure first, each kind from the inputs to the outputs.
+
+    def count(self, *kinds: Kind) -> int:
+        return sum(change.kind in kinds for change in self.changes)
+
+    def crossed_ends(self) -> list[str]:
+        """A GraphDef's inputs and outputs have no order, so swapping two reads as renaming them."""
+        old, new = self.old, self.new
+        ends = {
+            old.nodes[a].name: new.nodes[b].name
+            for a, b in self.partners.items()
+            if a != MAIN and old.owners[a] == MAIN and not old.is_hlo
+            if old.nodes[a].op == "Placeholder" or not old.users[a]
+            if old.nodes[a].attrs.get("dtype") != "resource" and not essence.is_litter(old, a)
+            if old.nodes[a].op != "Const"
+        }
+        return sorted(was for was, now in ends.items() if was != now and ends.get(now) == was)

@@ -1,0 +1,26 @@
+import msgspec
+
+from tests.support.reports import made_up_report
+from tests.support.runs import stored
+
+
+def test_the_run_list_filters_and_plots(signed_in, project):
+    clean = msgspec.structs.replace(made_up_report("fine", verdict="clean"), findings=[])
+    bad = stored(project, made_up_report("it broke"), "resnet", branch="main", commit="abc123")
+    good = stored(project, clean, "resnet", branch="fix", commit="def456")
+    other = stored(project, clean, "bert")
+
+    def listed(**filters):
+        page = signed_in().get("/projects/vision/", filters).text
+        return [run for run in (bad, good, other) if f'id="run-{run.pk}"' in page]
+
+    for filters in (
+        {"verdict": "fatal"},
+        {"rule": "wrong-result"},
+        {"q": "BROKE"},
+        {"commit": "abc"},
+    ):
+        assert listed(**filters) == [bad]
+    assert listed(name="res") == [bad, good]
+    assert listed(branch="fix", verdict="clean") == [good]
+    assert signed_in().get("/projects/vision/").text.count("<figure") == 1
