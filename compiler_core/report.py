@@ -188,6 +188,7 @@ class Graph(Struct):
     functions: int = 0
     signatures: list[str] = []
     snapshot: str = ""
+    weights: list[str] = []  # A digest of each variable that its checkpoint gave a value.
 
 
 class Fed(Struct):

@@ -48,7 +48,7 @@ function enhance(picture) {
   function start() {
     const stored = ownsAddress && location.hash.match(/^#at=(-?\d+),(-?\d+),([\d.]+)$/);
     const focus = svg.querySelector("[data-focus]");
-    const subject = focus ?? svg.querySelector(".hit, .marked") ?? svg.querySelector(".group") ?? svg.querySelector(".box");
+    const subject = focus ?? svg.querySelector(".hit, .marked") ?? svg.querySelector("[data-centre]");
     if (stored) show([+stored[1], +stored[2]], +stored[3]);
     else show(subject ? centreOf(subject) : [0, 0], fitting() > 0.5 ? fitting() : READABLE);
     focus?.focus({ preventScroll: true });

@@ -25,14 +25,14 @@ def first_admin() -> User:
 
 
 @transaction.atomic
-def issue(user: User) -> str:
+def issue(user: User, route: str = "sign-in-link") -> str:
     """The link's path. It replaces the user's earlier link."""
     token = secrets.token_urlsafe(32)
     SignInLink.objects.filter(user=user).delete()
     SignInLink.objects.create(
         user=user, token_hash=digest(token), expires_at=timezone.now() + LIFETIME
     )
-    return reverse("sign-in-link", args=[token])
+    return reverse(route, args=[token])
 
 
 def redeem(token: str) -> User | None:

@@ -4,6 +4,7 @@ from django.db import transaction
 
 from app.accounts import links
 from app.accounts.models import Membership, Project, SignInLink, User
+from app.triage import decisions
 
 ADMIN = Membership.Role.ADMIN
 
@@ -13,7 +14,7 @@ class Refused(Exception):
 
 
 @transaction.atomic
-def set_role(membership: Membership, role: str | None) -> None:
+def set_role(membership: Membership, role: str | None, actor: str) -> None:
     """No role removes the member."""
     project, user = membership.project, membership.user
     # So that two admins cannot step down at once.
@@ -24,7 +25,8 @@ def set_role(membership: Membership, role: str | None) -> None:
     if role != ADMIN:
         project.invitations.filter(created_by=user).delete()
     if role in (None, Membership.Role.VIEWER):
-        project.problems.filter(assignee=user).update(assignee=None)
+        for pk in project.problems.filter(assignee=user).values_list("pk", flat=True):
+            decisions.apply(pk, {"assignee": ""}, actor, None)
     own = project.memberships.filter(user=user)
     if role:
         own.update(role=role)
@@ -34,7 +36,10 @@ def set_role(membership: Membership, role: str | None) -> None:
 
 @transaction.atomic
 def join(project: Project, user: User, role: str) -> None:
-    project.memberships.get_or_create(user=user, defaults={"role": role})
+    membership, _ = project.memberships.get_or_create(user=user, defaults={"role": role})
+    if Membership.Role.values.index(role) > Membership.Role.values.index(membership.role):
+        membership.role = role
+        membership.save()
     # Whoever holds a reset link was trusted with the user's old projects, not with this one.
     SignInLink.objects.filter(user=user).delete()
 
@@ -54,4 +59,4 @@ def reset_password(admin: User, user: User) -> str:
         raise Refused(f"{user.username} has access beyond your projects. Ask the server's admin.")
     user.set_unusable_password()
     user.save(update_fields=["password"])
-    return links.issue(user)
+    return links.issue(user, "reset-link")

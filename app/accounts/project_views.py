@@ -58,7 +58,9 @@ def member(request: HttpRequest, slug: str, number: int) -> HttpResponse:
         if "remove" not in request.POST and not form.is_valid():
             raise members.Refused("Role: choose viewer, member or admin.")
         members.set_role(
-            membership, None if "remove" in request.POST else form.cleaned_data["role"]
+            membership,
+            None if "remove" in request.POST else form.cleaned_data["role"],
+            user_of(request).username,
         )
     except members.Refused as refusal:
         return _page(request, project, status=422, refusal=str(refusal))

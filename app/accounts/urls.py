@@ -9,5 +9,6 @@ urlpatterns = [
     path("logout/", LogoutView.as_view(), name="logout"),
     path("password/", views.password, name="password"),
     path("link/<slug:token>/", views.sign_in_link, name="sign-in-link"),
+    path("reset/<slug:token>/", views.reset_link, name="reset-link"),
     path("invitation/<slug:token>/", views.invitation, name="invitation"),
 ]

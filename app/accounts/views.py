@@ -14,12 +14,26 @@ from app.accounts.forms import SignUpForm
 @login_not_required
 @require_GET
 def sign_in_link(request: HttpRequest, token: str) -> HttpResponse:
+    if _sign_in(request, token) or request.user.is_authenticated:
+        return redirect("home")
+    return render(request, "accounts/link_used.html", status=410)
+
+
+@login_not_required
+def reset_link(request: HttpRequest, token: str) -> HttpResponse:
+    """Only a POST uses it up, since chat programs fetch the links that they show."""
+    if request.method != "POST":
+        return render(request, "accounts/reset.html")
+    if _sign_in(request, token):
+        return redirect("password")
+    return render(request, "accounts/link_used.html", status=410)
+
+
+def _sign_in(request: HttpRequest, token: str) -> bool:
     if user := links.redeem(token):
         login(request, user)
         request.session["signed_in_by_link"] = True
-    elif not request.user.is_authenticated:
-        return render(request, "accounts/link_used.html", status=410)
-    return redirect("home")
+    return user is not None
 
 
 def password(request: HttpRequest) -> HttpResponse:

@@ -61,7 +61,13 @@ def install(api: NinjaAPI) -> None:
     def ninjas(request: HttpRequest, error: ValidationError) -> HttpResponse:
         fields: dict[str, list[str]] = {}
         for item in error.errors:
-            name = next(part for part in reversed(item["loc"]) if isinstance(part, str))
+            # A fault of the whole body is located at the name of our own parameter.
+            place = (
+                item["loc"][:1]
+                if item["loc"][0] == "body" and len(item["loc"]) < 3
+                else item["loc"]
+            )
+            name = next(part for part in reversed(place) if isinstance(part, str))
             fields.setdefault(name, []).append(f"{item['msg']}.")
         return response(422, fields=fields)
 

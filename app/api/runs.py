@@ -46,7 +46,8 @@ def get_project(request: HttpRequest, slug: str) -> Project:
 def list_runs(request: HttpRequest, slug: str, query: Query[RunQuery]) -> QuerySet[Run]:
     """The latest first."""
     require_valid(filters := RunFilters(query.dict()))
-    return filters.apply(project_of(request).runs.defer("report"))
+    runs = filters.apply(project_of(request).runs.defer("report"))
+    return runs.filter(status=query.status) if query.status else runs
 
 
 @router.post(

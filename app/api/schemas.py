@@ -17,6 +17,7 @@ from compiler_core.report import PassStatus, Severity, Verdict
 Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$", max_length=200)]
 Note = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$", max_length=MAX_NOTE)]
 Key = Annotated[str, StringConstraints(pattern=r"^[ -~]*$", max_length=200)]
+RunStatus = Literal["queued", "running", "done", "failed", "cancelled"]
 Threshold = Literal["hazard", "degraded", "fatal"]
 
 
@@ -41,7 +42,7 @@ class ProjectOut(Linked):
 
 class RunOut(Linked):
     id: UUID
-    status: Literal["queued", "running", "done", "failed", "cancelled"]
+    status: RunStatus
     verdict: Verdict | None
     summary: str
     error: str
@@ -66,6 +67,7 @@ class RunOut(Linked):
 class RunQuery(Schema):
     q: Text = Field("", description="Text in the name, summary or findings.")
     verdict: Text = Field("", description="A verdict, or the status of an unfinished run.")
+    status: RunStatus | None = None
     name: Text = ""
     branch: Text = ""
     commit: Text = ""
@@ -119,9 +121,15 @@ class ProblemOut(Linked):
     assignee: str | None
     count: int
     models: list[str] = Field(validation_alias="model_names")
-    presences: list[PresenceOut]
+    presences: list[PresenceOut] = Field(description="On the default branch.")
     first_seen: SightingOut | None
     last_seen: SightingOut | None
+
+    @staticmethod
+    def resolve_presences(obj: Problem) -> list[Presence]:
+        if hasattr(obj, "on_default"):  # A list fetched them for all its problems.
+            return list(obj.on_default)
+        return list(obj.presences.filter(branch=obj.project.default_branch))
 
     @staticmethod
     def resolve_assignee(obj: Problem) -> str | None:
@@ -151,7 +159,7 @@ class Decision(Schema):
         description="The one you read. 409 if a given field has changed since.",
     )
     status: Problem.Status | None = None
-    model: Text | None = Field(None, description="Which model a fatal problem is accepted for.")
+    model: Text | None = Field(None, description="Accepts it for this model.")
     assignee: Text | None = Field(None, description="A username, or null for nobody.")
     severity: Literal["benign", "hazard", "degraded", "fatal"] | None = Field(
         None, description="Needs a note. Null returns it to the rule's."

@@ -4,6 +4,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from typing import IO, Any
+from urllib.parse import quote
 
 import httpx
 import msgspec
@@ -30,10 +31,13 @@ class Client:
             self._http = httpx.Client(base_url=base_url, headers=headers, timeout=TIMEOUT)
         except httpx.InvalidURL as error:
             raise ServerError(f"That is not an address: {error}") from error
-        self._project, self._say = f"/projects/{project}", say
+        self._project, self._say = f"/projects/{quote(project, safe='')}", say
 
     def project(self) -> Any:
-        return self._get(self._project)
+        found = self._get(self._project)
+        if not isinstance(found, dict) or "default_branch" not in found:
+            raise ServerError("The answer is not a project.")
+        return found
 
     def upload(
         self, files: Files, fields: Mapping[str, Any], progress: Callable[[float], None]

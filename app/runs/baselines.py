@@ -1,6 +1,9 @@
 """The run that a new run is held against. It is fixed at submission, so that no retry excuses itself."""
 
-from django.db.models import Q
+from datetime import datetime
+
+from django.db.models import Min, Q
+from django.utils import timezone
 
 from app.accounts.models import Project
 from app.runs.models import Run
@@ -8,8 +11,22 @@ from compiler_core.options import Options
 from compiler_core.report import Mode
 
 
+def first_submitted(project: Project, name: str, branch: str, commit: str) -> datetime:
+    """A retry of an old commit keeps that commit's place in the history of its branch."""
+    same = project.runs.filter(name=name, branch=branch, commit__iexact=commit)
+    return (commit and same.aggregate(first=Min("ordered_at"))["first"]) or timezone.now()
+
+
 def find(project: Project, name: str, commit: str, options: Options) -> Run | None:
-    runs = project.runs.filter(name=name, branch=project.default_branch, status=Run.Status.DONE)
+    branch = project.default_branch
     same_mode = Q(options__mode=options.mode) | Q(mode=options.mode or Mode.AUTO_CLUSTER)
-    runs = runs.filter(same_mode, options__device=options.device)
-    return (runs.exclude(commit__iexact=commit) if commit else runs).only("project").first()
+    runs = project.runs.filter(
+        same_mode,
+        name=name,
+        branch=branch,
+        status=Run.Status.DONE,
+        options__device=options.device,
+        ordered_at__lt=first_submitted(project, name, branch, commit),
+    )
+    runs = runs.exclude(commit__iexact=commit) if commit else runs
+    return runs.order_by("-ordered_at", "-created_at").only("project").first()

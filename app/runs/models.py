@@ -3,6 +3,7 @@ import uuid
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
+from django.utils import timezone
 
 from app.accounts.models import Project
 
@@ -43,6 +44,8 @@ class Run(models.Model):
     stage = models.CharField(max_length=20, blank=True)
     activity = models.TextField(blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
+    # When its commit was first submitted under this name and branch.
+    ordered_at = models.DateTimeField(default=timezone.now)
     started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
 

@@ -21,7 +21,16 @@ from compiler_core.export.result import printable
 from compiler_core.options import Options
 
 MAX_NAME = 200
-_SAME_REQUEST = ("upload_blob", "inputs_blob", "log_blob", "name", "branch", "commit", "options")
+_SAME_REQUEST = (
+    "upload_blob",
+    "inputs_blob",
+    "log_blob",
+    "name",
+    "branch",
+    "commit",
+    "options",
+    "fail_on",
+)
 
 
 class KeyReused(Exception):
@@ -43,7 +52,7 @@ def submit(
     fail_on: str = "fatal",
     idempotency_key: str = "",
 ) -> Run:
-    name = printable(name or file_name)[:MAX_NAME]
+    name, branch = (printable(text)[:MAX_NAME] for text in (name or file_name, branch))
     return _create(
         project=project,
         created_by=user,
@@ -52,7 +61,8 @@ def submit(
         fail_on=fail_on,
         idempotency_key=idempotency_key,
         file_name=printable(file_name)[-MAX_NAME:],
-        branch=printable(branch)[:MAX_NAME],
+        branch=branch,
+        ordered_at=baselines.first_submitted(project, name, branch, commit),
         commit=commit,
         upload_blob=blobs.put(upload),
         upload_size=upload.seek(0, 2),
@@ -114,6 +124,7 @@ def rerun(
         file_name=run.file_name,
         # With no branch, a trial of an old upload is no baseline and clears no problem.
         commit=run.commit,
+        ordered_at=run.ordered_at,
         upload_blob=run.upload_blob,
         upload_size=run.upload_size,
         inputs_blob=blobs.put(inputs) if inputs else earlier_inputs,

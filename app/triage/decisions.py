@@ -21,7 +21,7 @@ Status = Problem.Status
 
 class Edit(TypedDict, total=False):
     status: str
-    model: str  # Which model a fatal problem is accepted for.
+    model: str  # Accepts it for this model.
     assignee: str  # A username, or nothing for nobody.
     severity: str  # Nothing returns it to the rule's.
     note: str  # A comment, or the reason for the rest.
@@ -46,6 +46,10 @@ def apply(problem_id: int, edit: Edit, actor: str, seen_version: int | None) -> 
         "severity": problem.override,
     }
     changing = [field for field, value in edit.items() if field in now and value != now[field]]
+    model, status = edit.get("model", ""), edit.get("status", "")
+    # Accepted for some of its models, it is still to review, and saying so again ends that.
+    if model or (problem.accepted_for and status and status != Status.ACCEPTED):
+        changing.append("status")
     if seen_version is not None:
         # An acceptance rests on the severity that its author saw.
         resting_on = [*changing, *["severity"] * ("status" in changing)]
@@ -57,10 +61,12 @@ def apply(problem_id: int, edit: Edit, actor: str, seen_version: int | None) -> 
         note = ""
     if "assignee" in changing:
         _assign(problem, edit["assignee"], actor)
-    if edit.get("status") == Status.ACCEPTED and problem.is_accepted_by_model:
-        _accept_for_one(problem, edit.get("model", ""), actor)
+    if model and not (problem.is_accepted_by_model and status in ("", Status.ACCEPTED)):
+        raise Invalid("model", "Name a model only to accept a problem that is accepted by model.")
+    if model or (status == Status.ACCEPTED and problem.is_accepted_by_model):
+        _accept_for_one(problem, model, actor)
     elif "status" in changing:
-        _set_status(problem, Status(edit["status"]), actor)
+        _set_status(problem, Status(status), actor)
     if note:
         history.add(problem, "comment", "commented", actor, note)
     if problem.version != version:
@@ -112,13 +118,13 @@ def _accept_for_one(problem: Problem, model: str, actor: str) -> None:
     if model not in problem.model_names:
         known = phrases.listing(problem.model_names) or "none"
         raise Invalid(
-            "model", f"A fatal problem is accepted for one model at a time. Its models: {known}."
+            "model", f"This problem is accepted for one model at a time. Its models: {known}."
         )
     if model not in waiting and problem.status == Status.ACCEPTED:
         return
     problem.accepted_for = sorted({*problem.accepted_for, model})
-    gone = problem.presences.filter(state="gone").values_list("model_name", flat=True)
-    if set(waiting) <= {model, *gone}:
+    shown = problem.presences.exclude(state="gone").values_list("model_name", flat=True)
+    if set(waiting) & set(shown) <= {model}:
         problem.status, problem.is_regression = Status.ACCEPTED, False
         problem.decided_at = timezone.now()
     history.add(problem, "status", f"accepted it for {model}", actor)

@@ -2,6 +2,7 @@
 
 from django.db import transaction
 
+from app.accounts.models import Project
 from app.runs.models import Run
 from app.triage import recording
 from app.triage.models import Presence, Problem
@@ -15,14 +16,14 @@ def delete_run(run: Run) -> None:
     concerned = list(Problem.objects.filter(sightings__run=run).values_list("pk", flat=True))
     for presence in Presence.objects.filter(shown_by=run).select_related("problem"):
         others = presence.problem.sightings.exclude(run=run)
-        if earlier := others.filter(model_name=run.name, branch=project.default_branch).first():
+        if earlier := others.filter(model_name=run.name, branch=run.branch).first():
             Presence.objects.filter(pk=presence.pk).update(shown_by=earlier.run_id)
     Run.objects.filter(pk=run.pk).delete()
     for problem in Problem.objects.filter(pk__in=concerned).select_for_update():
-        _recount(problem)
+        _recount(problem, project)
 
 
-def _recount(problem: Problem) -> None:
+def _recount(problem: Problem, project: Project) -> None:
     """What people decided outlives the runs, so that it holds if the problem comes again."""
     sightings = problem.sightings.all()
     problem.count, problem.first_seen, problem.last_seen = (
@@ -37,5 +38,5 @@ def _recount(problem: Problem) -> None:
     problem.model_names = sorted(
         sightings.order_by().values_list("model_name", flat=True).distinct()
     )
-    problem.is_gone = not problem.count or recording.is_gone(problem)
+    problem.is_gone = recording.is_gone(problem, project)
     problem.save()

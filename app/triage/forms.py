@@ -19,9 +19,9 @@ class DecisionForm(forms.Form):
         label="Decision", choices=Problem.Status.choices, show_hidden_initial=True
     )
     model = forms.ChoiceField(
-        label="If accepted, for the model",
+        label="Accept it for the model",
         required=False,
-        help_text="A fatal problem is accepted for one model at a time.",
+        help_text="This problem is accepted for one model at a time.",
     )
     assignee = forms.ChoiceField(required=False, show_hidden_initial=True)
     severity = forms.ChoiceField(

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from app.runs.models import Finding, Run
-from app.triage.models import Problem
 from compiler_core import phrases
 from compiler_core.gate import Gate, GatedProblem
 from compiler_core.report import Severity
@@ -32,7 +31,8 @@ def judge(run: Run, fail_on: Severity | None = None, absolute: Callable[[str], s
     )
     if run.status != Run.Status.DONE:
         return gate
-    in_baseline = set(Finding.objects.filter(run=baseline).values_list("fingerprint", flat=True))
+    earlier = Finding.objects.filter(run=baseline).reverse().values_list("fingerprint", "severity")
+    known_ranks = {fingerprint: Severity(severity).rank for fingerprint, severity in earlier}
     findings = {f.fingerprint: f for f in run.findings.reverse()}
     problems = {p.fingerprint: p for p in run.project.problems.filter(fingerprint__in=findings)}
     for fingerprint, finding in reversed(findings.items()):
@@ -44,28 +44,38 @@ def judge(run: Run, fail_on: Severity | None = None, absolute: Callable[[str], s
             rule=finding.rule,
             title=finding.title,
             message=finding.message,
-            severity=problem.severity,
+            severity=Severity(problem.override or finding.severity),
         )
-        _list_for(gate, problem, run.name, fingerprint in in_baseline).append(listed)
+        found = Severity(finding.severity)
+        if problem.is_accepted_for(run.name):
+            gate.accepted.append(listed)
+        else:
+            _list_for(
+                gate, found, listed.severity, known_ranks.get(fingerprint, -1) >= found.rank
+            ).append(listed)
     gate.passed, gate.reason = not (gate.new or gate.unknown), _reason(gate)
     return gate
 
 
-def _list_for(gate: Gate, problem: Problem, model_name: str, is_known: bool) -> list[GatedProblem]:
-    if problem.is_accepted_for(model_name):
-        return gate.accepted
-    if problem.severity is Severity.UNKNOWN:
+def _list_for(
+    gate: Gate, found: Severity, severity: Severity, is_known: bool
+) -> list[GatedProblem]:
+    """`severity` is the team's. Only calling a gap benign takes it for granted."""
+    fails = not is_known and severity.rank >= gate.fail_on.rank
+    if fails and severity is not Severity.UNKNOWN:
+        return gate.new
+    if found is Severity.UNKNOWN and severity is not Severity.BENIGN:
         return gate.unknown
-    if is_known:
-        return gate.known
-    return gate.new if problem.severity.rank >= gate.fail_on.rank else gate.minor
+    return gate.known if is_known else gate.minor
 
 
 def _reason(gate: Gate) -> str:
     level = gate.fail_on + " or worse" * (gate.fail_on is not Severity.FATAL)
     alone = "" if gate.baseline else " There is no baseline, so everything is new."
     if gate.new:
-        return f"{phrases.count(len(gate.new), 'new problem')} at {level}.{alone}"
+        return (
+            f"{phrases.count(len(gate.new), 'problem is', 'problems are')} new and {level}.{alone}"
+        )
     if gate.unknown:
         return f"Not all of it was checked: {phrases.count(len(gate.unknown), 'gap')} to accept or close."
-    return f"No new problem at {level}."
+    return f"Nothing new is {level}."

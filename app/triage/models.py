@@ -5,6 +5,15 @@ from app.accounts.models import Project, User
 from app.runs.models import Run
 from compiler_core.report import Severity
 
+# One fingerprint stands for every model's hang or crash, so accepting it must not excuse them all.
+SAYS_NOTHING_OF_THE_CAUSE = (
+    "time-limit",
+    "memory-limit",
+    "disk-limit",
+    "baseline-crash",
+    "harness-error",
+)
+
 
 class Problem(models.Model):
     """The findings of a project that have one fingerprint, and what people decided about them."""
@@ -23,7 +32,7 @@ class Problem(models.Model):
     message = models.TextField()
     pass_name = models.TextField(blank=True)
     scope = models.TextField(blank=True)
-    found_severity = models.CharField(max_length=10)
+    found_severity = models.CharField(max_length=10)  # The worst that any run gave it.
 
     # From its sightings and presences, so that the queue needs no join:
     count = models.PositiveIntegerField(default=0)
@@ -35,7 +44,7 @@ class Problem(models.Model):
 
     status = models.CharField(max_length=10, choices=Status, default=Status.TO_REVIEW)
     decided_at = models.DateTimeField(null=True)
-    accepted_for = models.JSONField(default=list)  # Model names, for a fatal problem.
+    accepted_for = models.JSONField(default=list)  # Model names, where it is accepted by model.
     is_regression = models.BooleanField(default=False)
     assignee = models.ForeignKey(User, models.SET_NULL, null=True, related_name="problems")
     override = models.CharField(max_length=10, blank=True)
@@ -60,7 +69,7 @@ class Problem(models.Model):
 
     @property
     def is_accepted_by_model(self) -> bool:
-        return self.severity is Severity.FATAL
+        return self.severity is Severity.FATAL or self.rule in SAYS_NOTHING_OF_THE_CAUSE
 
     def is_accepted_for(self, model_name: str) -> bool:
         if self.is_accepted_by_model:
@@ -87,7 +96,7 @@ class Sighting(models.Model):
 
 
 class Presence(models.Model):
-    """What the default branch's runs of one model show of a problem."""
+    """What the runs of one model on one branch show of a problem."""
 
     class State(models.TextChoices):
         NEW = "new"
@@ -97,14 +106,15 @@ class Presence(models.Model):
 
     problem = models.ForeignKey(Problem, models.CASCADE, related_name="presences", db_index=False)
     model_name = models.CharField(max_length=200, db_index=True)
+    branch = models.CharField(max_length=200, blank=True)
     state = models.CharField(max_length=10, choices=State, default=State.NEW)
-    as_of = models.DateTimeField()  # When the run that last spoke of it was submitted.
+    as_of = models.DateTimeField()  # The `ordered_at` of the run that last spoke of it.
     shown_by = models.ForeignKey(Run, models.CASCADE, related_name="+")  # The latest that has it.
 
     class Meta:
         ordering = ["model_name"]
         constraints = [
-            models.UniqueConstraint(fields=["problem", "model_name"], name="one_presence")
+            models.UniqueConstraint(fields=["problem", "model_name", "branch"], name="one_presence")
         ]
 
     def __str__(self) -> str:

@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from django import forms
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, F, OuterRef, Prefetch, Q, QuerySet
 from django.db.models.functions import TruncDate
 from django.utils import timezone
 
@@ -62,7 +62,14 @@ class ProblemFilters(forms.Form):
             "q": Q(*((f"{field}__icontains", given["q"]) for field in fields), _connector=Q.OR),
             "severity": Q(rank=Severity(given["severity"] or "benign").rank),
             "status": Q(status=given["status"]),
-            "state": Exists(Presence.objects.filter(of_model, problem=own, state=given["state"])),
+            "state": Exists(
+                Presence.objects.filter(
+                    of_model,
+                    problem=own,
+                    state=given["state"],
+                    branch=F("problem__project__default_branch"),
+                )
+            ),
             "model": Exists(Sighting.objects.filter(of_model, problem=own)),
             "branch": Exists(
                 Sighting.objects.filter(of_model, problem=own, branch=given["branch"])
@@ -81,9 +88,10 @@ def views_for(user: User | None) -> dict[str, Q]:
 def ordered(project: Project) -> QuerySet[Problem]:
     """What nobody has looked at comes first; then regressions, the worst, and the latest."""
     problems = project.problems.select_related("assignee", "first_seen", "last_seen")
+    on_default = Presence.objects.filter(branch=project.default_branch)
     unreviewed = Q(status=Status.TO_REVIEW)
     return (
-        problems.prefetch_related("presences")
+        problems.prefetch_related(Prefetch("presences", on_default, "on_default"))
         .alias(is_unreviewed=unreviewed)
         .order_by("-is_unreviewed", "-is_regression", "-rank", "-last_seen_at", "-pk")
     )

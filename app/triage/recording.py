@@ -2,15 +2,16 @@
 
 It happens in the transaction that ends the run, one run of a project at a time. It promises that:
 
-- only a run of the default branch changes what the runs show;
-- a problem is gone only when a conclusive run, submitted after the last that had it, made its check;
-- a run never changes what people decided, except to reopen a problem.
+- a run speaks only for its own model on its own branch;
+- runs count in the order of `Run.ordered_at`, however late they finish or are retried;
+- a problem is gone only when a conclusive run, later than the last that had it, made its check;
+- a run never changes what people decided, except to ask them again.
 """
 
-from datetime import datetime
+from collections.abc import Iterable
 from functools import cache
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from app.accounts.models import Project
 from app.runs import reports
@@ -25,30 +26,26 @@ State, Status = Presence.State, Problem.Status
 
 
 def record(run: Run) -> None:
-    project = lock(run.project_id)
-    side = reports.side(run)
+    project, side = lock(run.project_id), reports.side(run)
     found = {finding.fingerprint: finding for finding in reversed(side.report.findings)}
-    is_on_default = run.branch == project.default_branch
-    shown = Presence.objects.filter(model_name=run.name).exclude(state=State.GONE)
-    concerned = Q(fingerprint__in=found) | Q(
-        pk__in=shown.values("problem") if is_on_default else []
-    )
+    shown = _presences_like(run).exclude(state=State.GONE)
+    concerned = Q(fingerprint__in=found) | Q(pk__in=shown.values("problem"))
     problems = {p.fingerprint: p for p in project.problems.filter(concerned).select_for_update()}
     for fingerprint, finding in found.items():
         if fingerprint not in problems:
             problems[fingerprint] = project.problems.create(
-                fingerprint=fingerprint, last_seen_at=run.created_at
+                fingerprint=fingerprint, last_seen_at=run.created_at, found_severity=Severity.BENIGN
             )
-        _see(problems[fingerprint], finding, run, is_on_default)
-    if is_on_default:
-        # If this run finished late, a later one may already show that what it found is gone.
-        later = project.runs.filter(name=run.name, branch=run.branch, status=Run.Status.DONE)
-        later = later.filter(created_at__gt=run.created_at).exclude(verdict=Verdict.INCONCLUSIVE)
-        _clear(list(problems.values()), run, side)
-        if latest := later.first():
-            _clear(list(problems.values()), latest, reports.side(latest))
+        _see(problems[fingerprint], finding, run, run.branch == project.default_branch)
+    _clear(problems.values(), run, side)
+    # If this run finished late, a later one may already show that what it found is gone.
+    later = project.runs.filter(name=run.name, branch=run.branch, ordered_at__gt=run.ordered_at)
+    conclusive = later.filter(status=Run.Status.DONE).exclude(verdict=Verdict.INCONCLUSIVE)
+    if latest := conclusive.order_by("ordered_at").last():
+        _clear(problems.values(), latest, reports.side(latest))
     for problem in problems.values():
-        problem.is_gone = is_gone(problem)
+        problem.is_gone = is_gone(problem, project)
+        problem.is_regression &= not problem.is_gone
         problem.save()
 
 
@@ -56,43 +53,47 @@ def lock(project_id: int) -> Project:
     return Project.objects.select_for_update(no_key=True).get(pk=project_id)
 
 
-def is_gone(problem: Problem) -> bool:
-    """From every model that the default branch had it in, and not seen anywhere since."""
-    presences = list(problem.presences.all())
-    if any(presence.state != State.GONE for presence in presences):
-        return False
-    ends = {presence.model_name: presence.as_of for presence in presences}
-    return (
-        bool(ends)
-        and ends.keys() >= set(problem.model_names)
-        and max(ends.values()) > problem.last_seen_at
+def is_gone(problem: Problem, project: Project) -> bool:
+    """A branch that had it before the default branch last did is taken to have been merged."""
+    presences = problem.presences.values_list(
+        "model_name", "branch", "state", "shown_by__ordered_at"
+    )
+    on_default = {
+        model: at for model, branch, _, at in presences if branch == project.default_branch
+    }
+    return all(
+        state == State.GONE or on_default.get(model, at) > at for model, _, state, at in presences
+    )
+
+
+def _presences_like(run: Run) -> QuerySet[Presence]:
+    return Presence.objects.filter(
+        problem__project=run.project_id, model_name=run.name, branch=run.branch
     )
 
 
 def _see(problem: Problem, finding: Finding, run: Run, is_on_default: bool) -> None:
-    is_a_repeat = bool(run.commit) and problem.sightings.filter(commit=run.commit).exists()
-    is_new, is_new_model = not problem.events.exists(), run.name not in problem.model_names
+    is_new, is_new_model = not problem.version, run.name not in problem.model_names
+    was_fatal = problem.severity is Severity.FATAL
     _count(problem, finding, run)
-    came_back = is_on_default and _show(problem, run)
+    came_back = _show(problem, run) and is_on_default
+    is_accepted = problem.is_accepted_for(run.name)
     if is_new:
         history.add(problem, "runs", f"showed it first, in {run.name}", run=run)
-    if problem.status == Status.FIXED and not is_a_repeat and _is_after(run, problem.decided_at):
-        _reopen(problem, run, f"showed it in {run.name} after it was fixed, and reopened it")
-    elif came_back and not problem.is_accepted_for(run.name):
+    if problem.status == Status.FIXED:
+        if problem.decided_at is None or run.ordered_at > problem.decided_at:
+            _reopen(problem, run, f"showed it in {run.name} after it was fixed, and reopened it")
+    elif came_back and not is_accepted and not problem.is_regression:
         _reopen(problem, run, f"brought it back in {run.name}")
-    elif problem.severity is Severity.FATAL and (is_new or not problem.is_accepted_for(run.name)):
-        if problem.status == Status.ACCEPTED:
+    elif not is_accepted:
+        asks_again = problem.status == Status.ACCEPTED
+        if asks_again:
             problem.status = Status.TO_REVIEW
-            history.add(
-                problem, "status", f"showed it in {run.name}, where it is not accepted", run=run
-            )
+            what = f"showed it as {problem.severity} in {run.name}, where that is not accepted"
+            history.add(problem, "status", what, run=run)
+        is_news = not was_fatal or asks_again or (is_new_model and problem.accepted_for)
+        if problem.severity is Severity.FATAL and is_news:
             outbox.announce("new-fatal", problem, run)
-        elif is_new or (is_new_model and problem.accepted_for):
-            outbox.announce("new-fatal", problem, run)
-
-
-def _is_after(run: Run, moment: datetime | None) -> bool:
-    return moment is None or run.created_at > moment
 
 
 def _count(problem: Problem, finding: Finding, run: Run) -> None:
@@ -101,25 +102,34 @@ def _count(problem: Problem, finding: Finding, run: Run) -> None:
     )
     problem.count += 1
     problem.model_names = sorted({*problem.model_names, run.name})
+    # A warning in a log becomes fatal where the program then dies of it, under the same fingerprint.
+    if finding.severity.rank > Severity(problem.found_severity).rank:
+        problem.found_severity = finding.severity
+    problem.rank = problem.severity.rank
     if not problem.first_seen or sighting.at < problem.first_seen.at:
         problem.first_seen = sighting
     if not problem.last_seen or sighting.at >= problem.last_seen_at:
         problem.last_seen, problem.last_seen_at = sighting, sighting.at
         problem.rule, problem.title, problem.message = finding.rule, finding.title, finding.message
         problem.pass_name, problem.scope = finding.pass_name or "", finding.scope
-        problem.found_severity = finding.severity
-        problem.rank = problem.severity.rank
 
 
 def _show(problem: Problem, run: Run) -> bool:
     """Whether it came back."""
-    presence, is_first = problem.presences.get_or_create(
-        model_name=run.name, defaults={"as_of": run.created_at, "shown_by": run}
-    )
-    if is_first or run.created_at < presence.as_of:
+    if run.parent_id and problem.presences.exists():  # A repeat is a trial, not a build.
         return False
-    presence.state = State.BACK if presence.state == State.GONE else State.ONGOING
-    presence.as_of, presence.shown_by = run.created_at, run
+    presence, is_first = problem.presences.get_or_create(
+        model_name=run.name, branch=run.branch, defaults={"as_of": run.ordered_at, "shown_by": run}
+    )
+    if is_first or run.ordered_at < presence.as_of:
+        return False
+    if presence.state == State.GONE:
+        presence.state = State.BACK
+    elif run.ordered_at > presence.as_of:
+        presence.state = State.ONGOING
+    else:
+        return False
+    presence.as_of, presence.shown_by = run.ordered_at, run
     presence.save()
     return presence.state == State.BACK
 
@@ -131,23 +141,23 @@ def _reopen(problem: Problem, run: Run, what: str) -> None:
         outbox.announce("regression", problem, run)
 
 
-def _clear(problems: list[Problem], run: Run, side: Side) -> None:
+def _clear(problems: Iterable[Problem], run: Run, side: Side) -> None:
     if side.report.verdict is Verdict.INCONCLUSIVE:
         return
     present = {each for finding in side.report.findings for each in fingerprints(finding)}
     absent = {problem.pk: problem for problem in problems if problem.fingerprint not in present}
-    earlier = Presence.objects.filter(
-        problem__in=absent, model_name=run.name, as_of__lt=run.created_at
-    )
+    earlier = _presences_like(run).filter(as_of__lt=run.ordered_at)
+    earlier.filter(state=State.GONE).update(as_of=run.ordered_at)
 
     @cache
     def side_of(shown_by: Run) -> Side:
         return reports.side(shown_by, with_passes=False)
 
-    for presence in earlier.exclude(state=State.GONE).select_related("shown_by"):
+    for presence in earlier.filter(problem__in=absent).select_related("shown_by"):
         problem, found_in = absent[presence.problem_id], side_of(presence.shown_by)
         own = [f for f in found_in.report.findings if f.fingerprint == problem.fingerprint]
         if not any(why_unchecked(finding, found_in, side) for finding in own):
-            presence.state, presence.as_of = State.GONE, run.created_at
+            presence.state, presence.as_of = State.GONE, run.ordered_at
             presence.save()
-            history.add(problem, "runs", f"no longer showed it in {run.name}", run=run)
+            where = f"{run.name} on {run.branch}" if run.branch else run.name
+            history.add(problem, "runs", f"no longer showed it in {where}", run=run)

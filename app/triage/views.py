@@ -53,13 +53,13 @@ def bulk(request: HttpRequest, slug: str) -> HttpResponse:
     edit, done, refusals = _bulk_edit(request), 0, []
     for problem in project.problems.filter(pk__in=versions) if edit else ():
         try:
-            decisions.apply(problem.pk, edit, user.username, versions[problem.pk])
-            done += 1
+            after = decisions.apply(problem.pk, edit, user.username, versions[problem.pk])
+            done += after.version != problem.version
         except (decisions.Conflict, decisions.Invalid) as refusal:
             refusals.append(f"Not changed: {problem.title}. {refusal}")
     for text in refusals[:REFUSALS_SHOWN]:
         messages.error(request, text)
-    if done or refusals:
+    if edit and versions:
         left = f"; {len(refusals)} not" if refusals else ""
         messages.success(request, f"{phrases.count(done, 'problem')} changed{left}.")
     else:
@@ -111,7 +111,8 @@ def _carried_over(problem: Problem, edit: Edit) -> DecisionForm:
 def _page(
     request: HttpRequest, problem: Problem, form: DecisionForm, status: int = 200, **more: Any
 ) -> HttpResponse:
-    states = {presence.model_name: presence.state for presence in problem.presences.all()}
+    on_default = problem.presences.filter(branch=problem.project.default_branch)
+    states = {presence.model_name: presence.state for presence in on_default}
     by_model = problem.sightings.values("model_name").annotate(runs=Count("pk"), last=Max("at"))
     latest = problem.last_seen
     context = {

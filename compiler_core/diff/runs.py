@@ -108,8 +108,12 @@ def _graph(old: Report, new: Report, compare_graphs: CompareGraphs) -> GraphChan
     if old.graph.signatures != new.graph.signatures:
         before, after = (phrases.listing(r.graph.signatures) or "none" for r in (old, new))
         graph.notes.append(f"Its signatures were {before}, and are {after}.")
-    if "checkpoint" in old.variables | new.variables:
-        graph.notes.append("Values in a checkpoint are not compared, only constants in the graph.")
+    if old.graph.weights and new.graph.weights:
+        # By value, since names change. One that was added or removed is a change of structure.
+        first, second = Counter(old.graph.weights), Counter(new.graph.weights)
+        graph.weights += min((first - second).total(), (second - first).total())
+    elif "checkpoint" in old.variables | new.variables:
+        graph.notes.append("The values of variables are not known for both, and were not compared.")
     if any(f.rule == "elided-constants" for report in (old, new) for f in report.findings):
         graph.notes.append("Constants whose values a dump leaves out are not compared.")
     return graph

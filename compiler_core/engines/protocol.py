@@ -195,6 +195,7 @@ class Baseline(TypedDict):
     restore_failure: Failure | None
     trials: list[Trial]
     variables: dict[str, int]  # How many came from each source.
+    weights: list[str]  # A digest of each that came from the checkpoint.
     step_seconds: dict[str, float]
 
 

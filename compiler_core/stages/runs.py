@@ -67,6 +67,7 @@ def _report_baseline(study: Study, lab: Lab) -> None:
         )
     if observed:
         study.report.variables = observed["variables"]
+        study.report.graph.weights = observed["weights"]
         if failure := observed["restore_failure"]:
             study.add_failure(Event.RESTORE_ERROR, failure, "Generated weights were used instead.")
         if failure := observed["failure"]:

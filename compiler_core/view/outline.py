@@ -50,7 +50,7 @@ class Outline:
         """Level by level, so that like groups look alike. It does not depend on the reader's choices."""
         found: set[Group] = set()
         level, count = list(_groups(self.root)), len(self.root.children)
-        while level:
+        while level := [group for group in level if not group.is_plumbing]:
             if (
                 count >= TOO_FEW
             ):  # Parts have no meaning, so they show only where nothing else would.

@@ -1,6 +1,7 @@
 """A picture of a graph. `layout` fills in the positions."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from compiler_core import phrases
 from compiler_core.graph.index import ARGUMENT, CONTROL, FUNCTION, Edge, Graph
@@ -73,6 +74,13 @@ class Scene:
     width: float = 0
     height: float = 0
     is_sideways: bool = False
+
+    @cached_property
+    def centrepiece(self) -> Box | None:
+        """Where to start in a picture that is too large to fit."""
+        groups = [box for box in self.boxes if box.group and not box.group.is_plumbing]
+        fallback = self.boxes[0] if self.boxes else None
+        return max(groups, key=lambda box: box.group.size if box.group else 0, default=fallback)
 
 
 def node_box(graph: Graph, number: int, parent: Frame | None = None) -> Box:

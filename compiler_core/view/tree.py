@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -12,6 +13,8 @@ from compiler_core.graph.index import ARGUMENT, Graph
 
 MAX_CHILDREN, PART_SIZE, MAX_PARTS = 200, 80, 30
 MAX_DEPTH = 12  # Of scopes in a name, and of calls.
+ARGUMENTS = "(arguments)"
+_SAVER = re.compile(r"_traced_(save|restore)_")
 MAX_LOOSE, FEW_ARGUMENTS = 20, 3
 FLAT_FUNCTION = 30  # Scopes would only clutter a function as small as this.
 
@@ -25,6 +28,7 @@ class Group:
     children: "list[Group | int]" = field(default_factory=list)
     size: int = 0
     op: str = ""  # Of the node that makes the call.
+    is_plumbing: bool = False  # It opens only when asked.
 
     def lineage(self) -> "list[Group]":
         """From the outermost group to this one."""
@@ -43,7 +47,9 @@ class Group:
                     pending.append(child)
 
     def add(self, label: str, kind: str = "scope") -> "Group":
-        group = Group(label, _key(self.key, kind, label), kind, self)
+        group = Group(
+            label, _key(self.key, kind, label), kind, self, is_plumbing=label == ARGUMENTS
+        )
         self.children.append(group)
         return group
 
@@ -91,12 +97,13 @@ class Tree:
             # 'dense/MatMul' belongs with 'dense/MatMul/ReadVariableOp'.
             path = name if name in named else layers[number]
             home = scope(
-                "(arguments)" if number in arguments and len(arguments) > FEW_ARGUMENTS else path
+                ARGUMENTS if number in arguments and len(arguments) > FEW_ARGUMENTS else path
             )
             callees = self._nestable(number) if may_nest else []
             if callees:
                 home = home.add(name.rpartition("/")[2], "call")
                 home.op = graph.nodes[number].op
+                home.is_plumbing = bool(_SAVER.search(graph.nodes[callees[0]].name))
             for callee in callees:
                 self.callers[callee], is_alone = number, len(callees) == 1
                 self.tops[callee] = (

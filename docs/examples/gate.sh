@@ -1,9 +1,13 @@
 #!/bin/sh
 # Upload one file to Graphtriage and exit by its gate, with only curl and sed.
-# Usage: gate.sh FILE BRANCH COMMIT
+# Usage: gate.sh FILE BRANCH COMMIT [NAME]    Pack a folder with tar first.
 # Needs GRAPHTRIAGE_URL, GRAPHTRIAGE_PROJECT and GRAPHTRIAGE_TOKEN. Writes graphtriage.xml.
 # Exit status: 0 passed, 1 a new problem, 2 refused or failed, 3 inconclusive or unfinished.
-set -u
+rm -f graphtriage.xml
+if [ $# -lt 3 ] || [ ! -f "$1" ] || [ -z "$GRAPHTRIAGE_URL" ] || [ -z "$GRAPHTRIAGE_TOKEN" ]; then
+  sed -n '3,4s/^# //p' "$0" >&2
+  exit 2
+fi
 key=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
 answer=$(mktemp)
 trap 'rm -f "$answer"' EXIT
@@ -18,7 +22,7 @@ call() {
 
 # The key makes a retried upload one run. --form-string keeps a branch's name from being read as a file's.
 call "projects/$GRAPHTRIAGE_PROJECT/runs" --header "Idempotency-Key: $key" \
-  --form "file=@\"$1\"" --form-string "branch=$2" --form-string "commit=$3"
+  --form "file=@\"$1\"" --form-string "branch=$2" --form-string "commit=$3" --form-string "name=$4"
 run=$(sed 's/.*"id": "\([0-9a-f-]*\)".*/\1/' "$answer")
 
 deadline=$(($(date +%s) + 3600))
@@ -32,7 +36,7 @@ if ! grep -q '"status": "done"' "$answer"; then
   exit 3
 fi
 
-call "runs/$run/report?format=junit&gated=true" && cp "$answer" graphtriage.xml
+call "runs/$run/report?format=junit&gated=true" && cat "$answer" >graphtriage.xml
 call "runs/$run/report?format=text&gated=true" && cat "$answer"
 call "runs/$run/gate"
 grep -q '"passed": true' "$answer" && exit 0

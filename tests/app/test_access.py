@@ -20,7 +20,7 @@ from tests.support.runs import finished
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 SECRET = "resnet"
 PUBLIC = re.compile(
-    r"/(healthz|accounts/(login/|link/.*|invitation/.*)|api/v1/(|docs|openapi.json))"
+    r"/(healthz|accounts/(login/|link/.*|reset/.*|invitation/.*)|api/v1/(|docs|openapi.json))"
 )
 # These show nothing of any project.
 PERSONAL = re.compile(r"/(|projects/|rules/.*|accounts/(logout|password)/)")

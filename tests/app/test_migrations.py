@@ -45,6 +45,7 @@ def test_a_run_from_the_first_release_opens_whole(client, django_user_model):
     assert (reports.load(migrated), migrated.compile_seconds) == (report, 0.25)
     problem = migrated.project.problems.get()
     assert (problem.count, problem.last_seen.run, problem.severity) == (1, migrated, "fatal")
+    assert migrated.ordered_at == migrated.created_at
     assert [listed.id for listed in gate.judge(migrated).new] == [problem.pk]
     client.force_login(django_user_model.objects.create_superuser("admin"))
     for view in ("", "passes/", "passes/1/", "graph/", "clusters/", "pad/", "execute/", "diff/"):

@@ -183,7 +183,8 @@ def test_the_example_jobs_run(server, tmp_path):
     assert on_gitlab(CI_COMMIT_BRANCH="main", CI_COMMIT_SHA="a") == 1
     assert on_gitlab(CI_MERGE_REQUEST_IID="7", CI_COMMIT_SHA="b") == 0
     assert JUnitXml.fromfile(str(tmp_path / "graphtriage.xml")).failures == 0
-    assert on_gitlab(CI_COMMIT_SHA="not a commit") == 2
+    assert on_gitlab(CI_COMMIT_SHA="not a commit") == on_gitlab(GRAPHTRIAGE_TOKEN="") == 2
+    assert not (tmp_path / "graphtriage.xml").exists()
     environment = job(server, "examples", token, GITHUB_STEP_SUMMARY="page.md")
     assert shell(f"{steps['Gate']}\n{steps['Summary']}", tmp_path, environment).returncode == 0
     assert (tmp_path / "page.md").read_text().startswith("**Gate passed.**")

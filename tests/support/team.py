@@ -16,6 +16,9 @@ FINDINGS = {
     "crash": ("optimised-crash", "fatal"),
     "risk": ("wrong-bounded-result", "hazard"),
     "noise": ("rounding-sensitive", "benign"),
+    "hang": ("time-limit", "unknown"),
+    "warning": ("gpu-driver-error", "degraded"),
+    "warning that killed": ("gpu-driver-error", "fatal"),
     "gap": ("needs-custom-call", "unknown"),
 }
 
@@ -29,12 +32,12 @@ def start(project, name="resnet", branch="main", commit="", **options):
 
 
 def end(run, *found, executed=True):
-    """Each of `found` is a key of FINDINGS, and the fingerprint of its finding."""
+    """Each of `found` is a key of FINDINGS, whose first word is its fingerprint."""
     report = made_up_report()
     report.findings = [
         msgspec.structs.replace(
             report.findings[0],
-            fingerprint=key,
+            fingerprint=key.split()[0],
             rule=FINDINGS[key][0],
             severity=Severity(FINDINGS[key][1]),
         )

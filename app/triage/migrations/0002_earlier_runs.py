@@ -37,7 +37,15 @@ def add_problems(apps: Any, schema_editor: Any) -> None:
                 finding.message,
             )
             problem.pass_name, problem.scope = finding.pass_name or "", finding.scope
-            problem.found_severity, problem.rank = finding.severity, RANKS[finding.severity]
+            if RANKS[finding.severity] >= problem.rank:
+                problem.found_severity, problem.rank = finding.severity, RANKS[finding.severity]
+            shown = {"as_of": run.created_at, "shown_by": run}
+            problem.presences.update_or_create(
+                model_name=run.name,
+                branch=run.branch,
+                defaults={**shown, "state": "ongoing"},
+                create_defaults=shown,
+            )
             problem.save()
 
 

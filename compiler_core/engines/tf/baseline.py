@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import itertools
 import time
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,7 @@ def run(call: Call) -> Baseline:
         restore_failure=None,
         trials=[],
         variables={},
+        weights=[],
         step_seconds={},
     )
     call.checkpoint(observed)
@@ -84,11 +86,12 @@ class _Explorer:
         except tf.errors.OpError as error:
             self.observed["restore_failure"] = failures.describe(error, "setup", self.call.job)
             restored = False
-        values, self.observed["variables"] = weights.choose(
-            self.runner, self.flow, self.given, restored
-        )
+        values, sources = weights.choose(self.runner, self.flow, self.given, restored)
         self.runner.values = values
         self.runner.assign(values)
+        self.observed["variables"] = dict(Counter(sources.values()))
+        loaded = (name for name, source in sources.items() if source == "checkpoint")
+        self.observed["weights"] = sorted(weights.digest(values[name]) for name in loaded)
         tensor_file.write(self.call.folder / runner.VARIABLES, values)
 
     def _search(self, target: Target, search: Search) -> Guess | None:

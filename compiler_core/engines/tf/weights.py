@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -22,8 +22,8 @@ OPEN_DIMENSION = 2
 
 def choose(
     runner: Runner, flow: Dataflow, given: Arrays, restored: bool
-) -> tuple[Arrays, dict[str, int]]:
-    """The values, and how many came from each source."""
+) -> tuple[Arrays, dict[str, str]]:
+    """The values, and where each came from."""
     variables = [variable for variable in runner.setup["variables"] if not variable["lazy"]]
     names = [variable["node"] for variable in variables]
     own = _readable(runner, names) if restored else {}
@@ -52,7 +52,13 @@ def choose(
             sources[name] = "made by the graph"
         elif name not in own:
             own[name], sources[name] = _generate(flow, variable), "generated"
-    return own, dict(Counter(sources.values()))
+    return own, sources
+
+
+def digest(value: Any) -> str:
+    array = np.asarray(value)
+    data = repr(array.tolist()).encode() if array.dtype == object else array.tobytes()
+    return hashlib.sha256(data).hexdigest()[:16]
 
 
 def _readable(runner: Runner, names: list[str]) -> Arrays:

@@ -44,6 +44,17 @@ def test_an_invitation_ends_with_time_or_with_its_authors_rights(signed_in, proj
     assert signed_in("admin").post(orphaned).status_code == 410
 
 
+def test_an_invitation_raises_a_members_role_and_never_lowers_it(signed_in, project):
+    for name in ("viewer", "admin"):
+        link = secret_in(signed_in("admin").post(f"{SETTINGS}invitations/", {"role": "member"}))
+        signed_in(name).post(link)
+    assert sorted(project.memberships.values_list("role", flat=True)) == [
+        "admin",
+        "member",
+        "member",
+    ]
+
+
 def test_the_last_admin_cannot_step_down(signed_in, project):
     for change in ({"role": "member"}, {"remove": ""}):
         assert "needs an admin" in signed_in("admin").post(about(project, "admin"), change).text
@@ -54,7 +65,9 @@ def test_a_reset_ends_the_users_sessions_and_lets_them_choose_a_password(signed_
     old_session.force_login(User.objects.get(username="member"))
     link = secret_in(signed_in("admin").post(about(project, "member"), {"reset": ""}))
     assert old_session.get("/projects/vision/").status_code == 302
-    assert "Set a password</a> to sign in again" in user.get(link, follow=True).text
+    assert Client().get(link).status_code == 200
+    assert user.post(link).url == "/accounts/password/"
+    assert "Set a password</a> to sign in again" in user.get("/projects/vision/").text
     user.post("/accounts/password/", dict.fromkeys(["new_password1", "new_password2"], PASSWORD))
     assert User.objects.get(username="member").check_password(PASSWORD)
 

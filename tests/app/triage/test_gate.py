@@ -84,3 +84,37 @@ def test_an_override_needs_a_reason_moves_the_gate_and_leaves_the_report(project
     decide(project, "risk", severity="fatal", note="We do run it on two devices.")
     assert new(run) == new(build(project, "wrong", "risk", branch="try")) == ["risk"]
     assert reports.load(run) == report
+
+
+def test_a_finding_that_is_worse_than_in_the_baseline_is_new(project):
+    build(project, "warning")
+    run = build(project, "warning that killed", branch="try")
+    assert gate.judge(build(project, "warning", name="bert")).passed
+    assert new(run) == ["warning"]
+
+
+def test_a_retry_of_an_old_commit_is_neither_excused_by_a_later_one_nor_the_baseline(project):
+    for commit, found in (("a", []), ("b", ["wrong"]), ("c", ["wrong"])):
+        build(project, *found, commit=commit)
+    assert new(build(project, "wrong", commit="b")) == ["wrong"]
+    build(project, commit="d")
+    build(project, "wrong", commit="c")
+    assert new(build(project, "wrong", branch="try", commit="e")) == ["wrong"]
+
+
+@pytest.mark.parametrize(
+    ("severity", "passed"), [("fatal", False), ("hazard", False), ("benign", True)]
+)
+def test_another_severity_closes_a_gap_only_if_it_is_benign(project, severity, passed):
+    build(project, "gap")
+    run = build(project, "gap", branch="try")
+    decide(project, "gap", severity=severity, note="We looked.")
+    assert gate.judge(run).passed == passed
+
+
+def test_a_hang_is_accepted_for_one_model_until_it_is_reviewed_again(project):
+    runs = [build(project, "hang", name=name) for name in ("resnet", "bert")]
+    decide(project, "hang", model="bert")
+    assert [gate.judge(run).passed for run in runs] == [False, True]
+    decide(project, "hang", status="to-review")
+    assert not gate.judge(runs[1]).passed

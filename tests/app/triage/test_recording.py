@@ -6,7 +6,8 @@ from tests.support.team import build, end, problem, start
 
 def states(project, key="wrong"):
     return {
-        presence.model_name: presence.state for presence in problem(project, key).presences.all()
+        presence.model_name: presence.state
+        for presence in problem(project, key).presences.filter(branch="main")
     }
 
 
@@ -116,3 +117,55 @@ def test_deleting_runs_keeps_what_people_decided(project):
     ]
     build(project, "wrong")
     assert (problem(project).count, problem(project).is_gone) == (1, False)
+
+
+def test_a_retry_of_an_old_commit_or_a_late_run_is_no_regression(project):
+    Webhook.objects.create(project=project)
+    build(project, "wrong", commit="a")
+    build(project, commit="b")
+    late = start(project, commit="c")
+    build(project, commit="d")
+    decide(project, status="fixed")
+    build(project, "wrong", commit="a")
+    end(late, "wrong")
+    assert (states(project), problem(project).status) == ({"resnet": "gone"}, "fixed")
+    assert announced() == ["new-fatal"]
+
+
+def test_a_problem_is_gone_once_its_branch_mends_it_or_merges_and_main_does(project):
+    build(project, "wrong", branch="mended")
+    build(project, "crash", branch="merged")
+    build(project)
+    assert not project.problems.filter(is_gone=True).exists()
+    build(project, branch="mended")
+    build(project, "crash")
+    build(project)
+    assert not project.problems.filter(is_gone=False).exists()
+
+
+def test_a_regression_is_announced_once_on_its_way_from_a_branch_to_main(project):
+    build(project, "wrong", commit="a")
+    build(project, commit="b")
+    decide(project, status="fixed")
+    Webhook.objects.create(project=project)
+    build(project, "wrong", branch="try", commit="c")
+    decide(project, status="confirmed")
+    build(project, "wrong", commit="c")
+    assert (problem(project).status, announced()) == ("confirmed", ["regression"])
+
+
+def test_a_commit_that_was_called_fixed_on_a_branch_reopens_it_on_main(project):
+    build(project, "wrong", branch="try", commit="x")
+    decide(project, status="fixed")
+    build(project, "wrong", commit="x")
+    assert problem(project).is_regression
+
+
+def test_an_accepted_warning_that_turns_fatal_asks_again(project):
+    Webhook.objects.create(project=project)
+    build(project, "warning")
+    decide(project, "warning", status="accepted")
+    build(project, "warning that killed", branch="try")
+    build(project, "warning")
+    found = problem(project, "warning")
+    assert (found.status, found.severity, announced()) == ("to-review", "fatal", ["new-fatal"])

@@ -1,5 +1,6 @@
 import json
 
+import keras
 import msgspec
 import pytest
 import tensorflow as tf
@@ -129,3 +130,20 @@ def test_a_logged_failure_is_the_same_once_its_graph_reproduces_it(run, engine, 
     beside = diagnose(EXAMPLES["noise"].path, log=tmp_path / "log", engine=engine)
     found = run.diff(run(tmp_path / "log"), Side(beside, Options())).findings
     assert (found.resolved, rules(found.unchanged)) == ([], ["layout-failed"])
+
+
+def test_a_retrained_saved_model_has_other_weights_and_the_same_structure(run, tmp_path):
+    def exported(name):
+        layers = [keras.layers.Dense(3), keras.layers.Dense(2)]
+        keras.Sequential([keras.Input([4]), *layers]).export(tmp_path / name, verbose=False)
+        return run(tmp_path / name, mode="grappler")
+
+    graph = run.diff(exported("first"), exported("second")).graph
+    # The two kernels are drawn anew, and the biases are zero in both.
+    assert (graph.weights, graph.changed, graph.added, graph.removed, graph.notes) == (
+        2,
+        0,
+        0,
+        0,
+        [],
+    )
