@@ -26,4 +26,8 @@ with Server(scratch / "data", program=program) as server:
     run = server.post(f"{server.url}/projects/default/examples/noise/")
     assert server.report(run)["verdict"] == "benign"
     assert "failed harmlessly" in server.page(run)
+    drawn = server.page(f"{run}graph/")
+    assert 'class="box' in drawn
+    assert "plain rows" not in drawn
+    assert "swagger-ui" in server.page("/api/v1/docs")
 print("The wheel works outside the checkout.")

@@ -16,7 +16,7 @@ from sarif_pydantic import Sarif
 from app.runs.examples import EXAMPLES as UPLOADS
 from tests.support import hlo, logs
 from tests.support.accessibility import assert_accessible
-from tests.support.programs import wait_for
+from tests.support.programs import require, wait_for
 from tests.support.receiver import receiver
 from tests.support.server import PROGRAM
 
@@ -168,6 +168,7 @@ def test_submit_exits_as_check_does_and_an_accepted_gap_passes(server, tmp_path)
 
 
 def test_the_example_jobs_run(server, tmp_path):
+    require("curl", "curl")
     github, gitlab = (
         yaml.safe_load((EXAMPLES / f"{n}.yml").read_text()) for n in ("github-actions", "gitlab-ci")
     )
