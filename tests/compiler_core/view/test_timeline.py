@@ -46,17 +46,17 @@ def test_a_pipeline_starts_where_its_first_pass_does(recorded):
 def test_an_instruction_knows_its_source_line_and_the_pass_that_removed_it(recorded):
     def model(x):
         with jax.named_scope("head"):
-            return jax.jit(lambda inner: jnp.tanh(inner) * 2)(jnp.log(jnp.exp(x)))
+            return jax.jit(lambda inner: jnp.tanh(inner) * 2)(jnp.negative(jnp.negative(x)))
 
     report, [chain], snapshots = recorded(
         jax.jit(model).lower(jnp.ones(4)).as_text("hlo", debug_info=True)
     )
     upload = Graph.read(snapshots[report.graph.snapshot])
-    [number] = [n for n in upload.members if upload.nodes[n].op == "log"]
-    logarithm = upload.nodes[number]
-    assert logarithm.source == f"{__file__}:{model.__code__.co_firstlineno + 2}"
+    number = next(n for n in upload.members if upload.nodes[n].op == "negate")
+    negation = upload.nodes[number]
+    assert negation.source == f"{__file__}:{model.__code__.co_firstlineno + 2}"
     assert upload.layer(number).endswith("/head")
-    found = history.of(logarithm.name, history.by_origin(logarithm.name), chain, snapshots.get)
+    found = history.of(negation.name, history.by_origin(negation.name), chain, snapshots.get)
     assert found.was_there_first
     assert (found.events[-1].what, found.events[-1].step.outcome.name) == ("removed", "algsimp")
     [inlined] = [node.name for node in upload.nodes if node.op == "tanh"]
