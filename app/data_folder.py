@@ -14,6 +14,13 @@ def locate() -> Path:
     return Path(os.environ.get(VARIABLE) or default).expanduser().resolve()
 
 
+def select(given: Path | None) -> Path:
+    """For this process's settings, and for the processes that it starts."""
+    folder = given.resolve() if given else locate()
+    os.environ[VARIABLE] = str(folder)
+    return folder
+
+
 def prepare(folder: Path) -> Path:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     for name in ("blobs", "queue", "tmp"):

@@ -352,5 +352,9 @@ class Report(Struct, kw_only=True):
         return sum(grappler) + sum(target.xla_compile_seconds for target in self.targets) or None
 
     @property
+    def had_real_inputs(self) -> bool:
+        return any(fed.origin == "given values" for target in self.targets for fed in target.fed)
+
+    @property
     def root_cause(self) -> Finding | None:
         return next((finding for finding in self.findings if finding.root_cause), None)

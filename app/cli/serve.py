@@ -27,8 +27,7 @@ from compiler_core.sandbox import Engine
 @data_dir_option
 def serve(host: str, port: int, data_dir: Path | None) -> None:
     """Run the dashboard, a worker and the sweeper until Ctrl-C."""
-    folder = data_dir.resolve() if data_dir else data_folder.locate()
-    os.environ[data_folder.VARIABLE] = str(folder)
+    folder = data_folder.select(data_dir)
     with _listen(host, port) as listener:
         bound = ipaddress.ip_address(listener.getsockname()[0])
         _check_sandbox(bound.is_loopback)

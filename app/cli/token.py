@@ -1,6 +1,5 @@
 """`graphtriage token`: keys for the API, made on the server's own machine."""
 
-import os
 import re
 from pathlib import Path
 
@@ -25,7 +24,7 @@ def create(slug: str, name: str, read_only: bool, data_dir: Path | None) -> None
     """Print a new token, and nothing else. It cannot be shown again."""
     if not re.fullmatch(r"[-\w]{1,50}", slug, re.ASCII):
         raise click.BadParameter("Use up to 50 letters, digits, - and _.", param_hint="--project")
-    os.environ[data_folder.VARIABLE] = str(data_dir.resolve() if data_dir else data_folder.locate())
+    data_folder.select(data_dir)
     with migrated_database():
         # ruff: noqa: PLC0415 - models need Django set up
         from app.accounts import tokens

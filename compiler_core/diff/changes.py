@@ -38,6 +38,10 @@ class GraphDiff:
     def count(self, *kinds: Kind) -> int:
         return sum(change.kind in kinds for change in self.changes)
 
+    def place_of(self, change: Change) -> tuple[Graph, int]:
+        """Its node in the new graph, or if it was removed, in the old."""
+        return (self.old, change.old or MAIN) if change.new is None else (self.new, change.new)
+
     def crossed_ends(self) -> list[str]:
         """A GraphDef's inputs and outputs have no order, so swapping two reads as renaming them."""
         old, new = self.old, self.new

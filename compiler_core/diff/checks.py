@@ -118,7 +118,7 @@ def _why_narrower(found_in: Side, other: Side) -> str:
         return f"it ran only the signature '{other.options.signature}'"
     if other.options.outputs and not _fetched(found_in.report) <= _fetched(other.report):
         return "it fetched only some outputs"
-    if _had_real_inputs(found_in.report) and not _had_real_inputs(other.report):
+    if found_in.report.had_real_inputs and not other.report.had_real_inputs:
         return "it was not fed real inputs"
     if found_in.options.input_shapes and not other.options.input_shapes:
         return "it was not given the input shapes"
@@ -127,7 +127,3 @@ def _why_narrower(found_in: Side, other: Side) -> str:
 
 def _fetched(report: Report) -> set[str]:
     return {name.removesuffix(":0") for target in report.targets for name in target.fetched}
-
-
-def _had_real_inputs(report: Report) -> bool:
-    return any(fed.origin == "given values" for target in report.targets for fed in target.fed)

@@ -62,7 +62,6 @@ def settings(old: Side, new: Side) -> list[Setting]:
 def _settings(side: Side) -> dict[str, str]:
     report, options = side
     shapes = (f"{name}={phrases.shape(shape)}" for name, shape in options.input_shapes.items())
-    is_fed = any(fed.origin == "given values" for t in report.targets for fed in t.fed)
     logged = report.log.versions if report.log else {}
     return {
         "kind of input": report.input.kind,
@@ -70,7 +69,7 @@ def _settings(side: Side) -> dict[str, str]:
         "device": report.device,
         "signature": options.signature,
         "input shapes": ", ".join(sorted(shapes)),
-        "real inputs": "given" if is_fed else "",
+        "real inputs": "given" if report.had_real_inputs else "",
         "outputs": ", ".join(sorted(options.outputs)),
         "virtual GPU": options.virtual_gpu,
         "time limit": f"{options.timeout:g} s" if options.timeout else "",

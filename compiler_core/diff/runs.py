@@ -137,7 +137,7 @@ def _add_lone_modules(
 def _node_change(diff: GraphDiff, change: Change, module: str) -> NodeChange:
     old = None if change.old is None else diff.old.nodes[change.old]
     new = None if change.new is None else diff.new.nodes[change.new]
-    graph, number = (diff.old, change.old or 0) if change.new is None else (diff.new, change.new)
+    graph, number = diff.place_of(change)
     return NodeChange(
         kind=change.kind,
         module=module,

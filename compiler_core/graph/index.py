@@ -80,6 +80,11 @@ class Graph:
             return None if owner is None else self.names[owner].get(name)
         return next((names[name] for names in self.names if name in names), None)
 
+    def find_labelled(self, label: str) -> int | None:
+        """Reports call a node inside a function `function/node`."""
+        function, _, inner = label.partition("/")
+        return self.find(label, "") or self.find(inner, function)
+
     @cached_property
     def users(self) -> list[list[int]]:
         users: list[list[int]] = [[] for _ in self.nodes]

@@ -49,7 +49,5 @@ def spellings(name: str) -> list[str]:
 
 
 def locate(graph: Graph, name: str) -> int | None:
-    """Also takes `function/node`, as findings name a node inside a function."""
-    function, _, inner = name.partition("/")
     tried = (graph.find(spelling) for spelling in spellings(name))
-    return graph.find(name, "") or graph.find(inner, function) or next(filter(None, tried), None)
+    return graph.find_labelled(name) or next(filter(None, tried), None)

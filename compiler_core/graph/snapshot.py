@@ -21,6 +21,9 @@ class Node(msgspec.Struct, gc=False):
     scope: str = ""
     origin: str = ""  # The upload's instruction that it came from.
 
+    def mentions(self, lowered: str) -> bool:
+        return lowered in f"{self.name} {self.op} {self.scope}".lower()
+
     @property
     def uploaded_as(self) -> str:
         """Where the upload gave an instruction no scope, its name took the scope's place."""

@@ -40,8 +40,8 @@ def rows(diff: GraphDiff, changes: list[Change]) -> list[Row]:
     for change in changes:
         old = _line(diff.old, change.old, change, _controls(diff.new, change.new, origins))
         new = _line(diff.new, change.new, change, _controls(diff.old, change.old, diff.partners))
-        graph, line = (diff.new, new) if new else (diff.old, old)
-        found.append(Row(change.kind, graph.function_name(line.number if line else MAIN), old, new))
+        graph, number = diff.place_of(change)
+        found.append(Row(change.kind, graph.function_name(number), old, new))
     return found
 
 
@@ -101,9 +101,7 @@ def _listed(inputs: list[Piece]) -> Iterator[Piece]:
 
 def busiest_layers(diff: GraphDiff) -> list[tuple[str, int]]:
     """Where the changes are, by the outer levels of their scopes."""
-    places = (
-        (diff.old, c.old or MAIN) if c.new is None else (diff.new, c.new) for c in diff.changes
-    )
+    places = map(diff.place_of, diff.changes)
     layers = Counter("/".join(graph.layer(n).split("/")[:LAYER_DEPTH]) for graph, n in places)
     return [(layer, count) for layer, count in layers.most_common(LAYERS + 1) if layer][:LAYERS]
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from compiler_core.engines.hlo.module import RUNS_COMPUTATIONS
 from compiler_core.graph.index import MAIN, Graph
 from compiler_core.report import Cluster, Unclustered
 
@@ -15,7 +16,6 @@ Place = TypeVar("Place")
 _FREE_OPS = frozenset(
     ("parameter", "constant", "tuple", "get-tuple-element", "bitcast", "after-all", "fusion")
 )
-_RUNS_COMPUTATIONS = ("call", "while", "conditional")
 
 
 @dataclass
@@ -37,8 +37,7 @@ def in_clusters(graph: Graph, clusters: Iterable[Cluster]) -> Membership:
     found = {}
     for cluster in clusters:
         for name in cluster.nodes:
-            function, _, inner = name.partition("/")
-            if number := graph.find(name, "") or graph.find(inner, function):
+            if number := graph.find_labelled(name):
                 found[number] = cluster.name
     return found
 
@@ -82,7 +81,7 @@ def of_fusions(optimised: Graph) -> list[Breaker]:
     for function in pending:
         for number in optimised.names[function].values():
             node = optimised.nodes[number]
-            if node.op in _RUNS_COMPUTATIONS:
+            if node.op in RUNS_COMPUTATIONS:
                 called = (edge.source for edge in optimised.edges[number] if edge.is_call)
                 pending += [callee for callee in called if callee not in pending]
             if node.op not in _FREE_OPS:

@@ -25,13 +25,15 @@ KINDS = {
 NodeLink = Callable[[int], str]
 
 
-def node_links(page: RunPage, graph: Graph, version: str | None = None) -> NodeLink:
+def node_links(
+    page: RunPage, graph: Graph, version: str | None = None, near: int | None = 2
+) -> NodeLink:
     def link(number: int) -> str:
         function = graph.function_name(number)
         if graph.is_function(number):
             return page.url("run-graph", graph=version, function=function)
         name = graph.nodes[number].name
-        return page.url("run-graph", graph=version, node=name, function=function or None, near=2)
+        return page.url("run-graph", graph=version, node=name, function=function or None, near=near)
 
     return link
 
@@ -42,7 +44,7 @@ def context(request: HttpRequest, diff: GraphDiff, old: NodeLink, new: NodeLink)
     def is_wanted(change: Change) -> bool:
         sides = ((diff.old, change.old), (diff.new, change.new))
         nodes = (graph.nodes[number] for graph, number in sides if number is not None)
-        says_it = not text or any(text in f"{n.name} {n.op} {n.scope}".lower() for n in nodes)
+        says_it = not text or any(node.mentions(text) for node in nodes)
         return (kind == change.kind or kind not in KINDS) and says_it
 
     paginator = Paginator(list(filter(is_wanted, diff.changes)), CHANGES_PER_PAGE)

@@ -85,8 +85,8 @@ def _graph(page: RunPage, base: RunPage, found: RunDiff) -> dict[str, Any]:
     pair = next((pair for name in names for pair in pairs if pair.module == name), None)
     if not (pair and (graphs := diffs.of_graphs(pair.old, pair.new))):
         return {}
-    old = changes.node_links(RunPage(page.request, base.run, pair.old_module), graphs.old)
-    new = changes.node_links(RunPage(page.request, page.run, pair.module), graphs.new)
+    old = changes.node_links(base.in_module(pair.old_module), graphs.old)
+    new = changes.node_links(page.in_module(pair.module), graphs.new)
     return {
         "changes": changes.context(page.request, graphs, old, new),
         "changed_modules": changed,

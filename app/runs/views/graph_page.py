@@ -34,7 +34,7 @@ def node(request: HttpRequest, pk: UUID) -> HttpResponse:
     """A node of the upload, in whichever module has it."""
     page, name = RunPage.of(request, pk), request.GET.get("name", "")
     for module in [module.name for module in page.report.modules] or [""]:
-        own = RunPage(request, page.run, module)
+        own = page.in_module(module)
         upload = versions.named(own, "")
         if upload and nodes.is_in(upload, name):
             query = QueryDict(mutable=True)
@@ -48,7 +48,12 @@ def _render(page: RunPage, query: QueryDict) -> HttpResponse:
     name = query.get("node", "")
     if name and version and not nodes.is_in(version, name):
         version = nodes.first_version_with(page, name) or version
-    context: dict[str, Any] = {"versions": versions.listed(page), "stage": page.stage("compile")}
+    listed = versions.listed(page)
+    context: dict[str, Any] = {
+        "versions": listed,
+        "is_unlisted": version and all(other.key != version.key for other in listed),
+        "stage": page.stage("compile"),
+    }
     try:
         context |= _View(page, version, query).context() if version else {}
     except stored_graphs.Unreadable as error:
@@ -69,14 +74,14 @@ class _View:
         is_coloured = query.get("colour") or query.get("cluster")
         self.membership = versions.membership(page, version, self.graph) if is_coloured else {}
 
-    def link(self, **changes: object) -> str:
-        return self.page.url("run-graph", **(self.state | changes))
+    def link(self, route: str = "run-graph", /, **changes: object) -> str:
+        return self.page.url(route, **(self.state | changes))
 
-    def node_link(self, number: int) -> str:
+    def node_link(self, number: int, route: str = "run-graph") -> str:
         function = self.graph.function_name(number)
         if self.graph.is_function(number):
             return self._enter(self.tree.tops[number])
-        return self.link(node=self.graph.nodes[number].name, function=function or None)
+        return self.link(route, node=self.graph.nodes[number].name, function=function or None)
 
     def context(self) -> dict[str, Any]:
         graph, hits = self.graph, self._hits()
@@ -87,15 +92,13 @@ class _View:
         sizes = {function: len(graph.names[function]) for function in graph.functions.values()}
         return {
             "view": self,
-            "is_unlisted": all(v.key != self.version.key for v in versions.listed(self.page)),
             "version": self.version,
             "legend": self._colour(boxes),
             "scene": layout.place(scene),
             "trail": trail,
             "details": self.chosen
             and nodes.details(self.page, graph, self.chosen, marked, self.node_link),
-            "history_url": self.chosen
-            and self.node_link(self.chosen).replace("/graph/?", "/node/history/?", 1),
+            "history_url": self.chosen and self.node_link(self.chosen, "run-node-history"),
             "cluster": self.membership.get(self.chosen or MAIN),
             "hit_count": len(hits),
             "hits": [(graph.nodes[n], self.node_link(n)) for n in hits[:HITS_LISTED]],
@@ -168,7 +171,7 @@ class _View:
         if not text:
             return []
         described = ((n, graph.nodes[n]) for n in graph.order if not graph.is_function(n))
-        hits = [n for n, node in described if text in f"{node.name} {node.op} {node.scope}".lower()]
+        hits = [n for n, node in described if node.mentions(text)]
         return sorted(
             hits, key=lambda n: text not in (graph.nodes[n].name.lower(), graph.nodes[n].op.lower())
         )

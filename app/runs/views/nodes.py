@@ -136,16 +136,13 @@ def places(request: HttpRequest, pk: UUID, number: int) -> HttpResponse:
     if not 0 < number <= len(page.report.findings):
         raise Http404
     finding = page.report.findings[number - 1]
-    page = RunPage(request, page.run, finding.module)
+    page = page.in_module(finding.module)
     found: dict[tuple[str, str], str] = {}
     with contextlib.suppress(stored_graphs.Unreadable):
         if upload := versions.named(page, ""):
             graph = stored_graphs.graph(upload.digest)
-            link = changes.node_links(page, graph)
+            link = changes.node_links(page, graph, near=None)
             for node in filter(None, (locate(graph, name) for name in finding.nodes)):
-                found.setdefault(
-                    (graph.layer(node), graph.nodes[node].source),
-                    link(node).removesuffix("&near=2"),
-                )
+                found.setdefault((graph.layer(node), graph.nodes[node].source), link(node))
     listed = [(*place, link) for place, link in found.items() if any(place)]
     return render(request, "runs/partials/places.html", {"places": listed[:PLACES]})

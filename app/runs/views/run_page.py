@@ -1,5 +1,6 @@
 """What every page of a finished run starts from. Of several modules, each shows one at a time."""
 
+import copy
 from functools import cached_property
 from typing import Any, Self
 from uuid import UUID
@@ -35,10 +36,20 @@ class RunPage:
             report.findings[0] if report.findings and report.verdict != "benign" else None
         )
         self.modules = sorted(report.modules, key=_importance, reverse=True)
-        names = module, request.GET.get("module"), self.leading and self.leading.module
+        self._choose(module)
+
+    def _choose(self, module: str | None) -> None:
+        names = module, self.request.GET.get("module"), self.leading and self.leading.module
         named = (listed for name in names for listed in self.modules if listed.name == name)
         self.module = next(named, self.modules[0] if self.modules else None)
         self.module_name = self.module.name if self.module else ""
+
+    def in_module(self, module: str) -> Self:
+        """Without loading the report again."""
+        other = copy.copy(self)
+        other.__dict__.pop("busy_chains", None)
+        other._choose(module)
+        return other
 
     @classmethod
     def of(cls, request: HttpRequest, pk: UUID) -> Self:

@@ -20,6 +20,7 @@ CALLING_ATTRS = (
     "branch_computations",
     "called_computations",
 )
+RUNS_COMPUTATIONS = ("call", "while", "conditional")
 _NAME = re.compile(r"[^\s%,{}]+")
 
 

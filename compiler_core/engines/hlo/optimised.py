@@ -6,10 +6,9 @@ from collections import defaultdict
 
 from ..hlo_protocol import Buffer, Fusion
 from . import ops
-from .module import Computation, Instruction, Module
+from .module import RUNS_COMPUTATIONS, Computation, Instruction, Module
 
 LARGEST = 8
-_RUNS_COMPUTATIONS = ("call", "while", "conditional")
 
 
 def fusions(module: Module) -> list[Fusion]:
@@ -36,7 +35,7 @@ def largest_buffers(module: Module, scopes: dict[str, str]) -> list[Buffer]:
     while pending:
         computation = pending.pop()
         for instruction in computation:
-            if instruction.opcode in _RUNS_COMPUTATIONS:
+            if instruction.opcode in RUNS_COMPUTATIONS:
                 pending += [module.computations[n] for n in instruction.callees if n not in visited]
                 visited.update(instruction.callees)
             elif _own_bytes(instruction, computation is module.entry):
@@ -77,7 +76,7 @@ def _peak(computation: Computation, peaks: dict[str, int], is_entry: bool) -> in
         size = 0 if instruction.opcode == "parameter" else _own_bytes(instruction, is_entry)
         live += size
         freed[last_use[instruction.name]] += size
-        inner = instruction.callees if instruction.opcode in _RUNS_COMPUTATIONS else []
+        inner = instruction.callees if instruction.opcode in RUNS_COMPUTATIONS else []
         peak = max(peak, live + max((peaks[name] for name in inner), default=0))
         live -= freed.pop(position, 0)
     return peak
