@@ -13,5 +13,9 @@ class EngineUnavailable(Exception):
     """The engine did not start, or died. Nothing is known about the upload."""
 
 
+class DiskFull(EngineUnavailable):
+    """Something other than this job has filled the disk that it works on."""
+
+
 class CannotConfine(EngineUnavailable):
     """This system cannot confine engine calls, and running without that was not allowed."""

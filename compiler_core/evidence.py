@@ -38,6 +38,7 @@ class Event(Enum):
     DIFFERENCE_IN_A_RACE = auto()
     DIFFERENCE_IN_THE_NOISE = auto()
     NO_GPU = auto()
+    DEVICES_DIFFER = auto()
     HLO_SYNTAX_ERROR = auto()
     HLO_NOT_DECODED = auto()
     HLO_PARSER_DIED = auto()

@@ -15,6 +15,7 @@ class Limits:
     memory_bytes: int = 4 * GIB
     disk_bytes: int = 8 * GIB
     seconds: float = 600
+    nodes: int = 500_000
 
     @classmethod
     def from_environment(cls) -> "Limits":
@@ -26,6 +27,7 @@ class Limits:
             unpacked_bytes=_setting("UNPACKED_MB", MIB) or limits.unpacked_bytes,
             memory_bytes=_setting("MEMORY_MB", MIB) or limits.memory_bytes,
             disk_bytes=_setting("DISK_MB", MIB) or limits.disk_bytes,
+            nodes=_setting("NODES", 1) or limits.nodes,
             seconds=_setting("TIMEOUT_SECONDS", 1) or limits.seconds,
         )
 

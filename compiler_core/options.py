@@ -9,6 +9,8 @@ from msgspec import Struct
 from compiler_core.errors import RefusedInput
 from compiler_core.report import Mode
 
+Device = Literal["cpu", "gpu"]
+
 
 class Options(Struct, frozen=True, kw_only=True):
     mode: Mode | None = None  # By default jit for a graph with XLA marks, else auto-cluster.
@@ -17,7 +19,7 @@ class Options(Struct, frozen=True, kw_only=True):
     signature: str = ""
     virtual_gpu: str = ""
     timeout: float | None = None
-    device: Literal["cpu", "gpu"] = "cpu"
+    device: Device = "cpu"
 
 
 def parse_input_shapes(entries: Iterable[str]) -> dict[str, list[int]]:

@@ -16,14 +16,9 @@ from compiler_core.options import Options
 from compiler_core.report import Input, Mode, Report, Verdict
 from compiler_core.rules.rule import Rule
 from compiler_core.sandbox import Engine
-from compiler_core.stages import cluster, compile, execute, load, logs, pad, reproduction, runs  # noqa: A004
+from compiler_core.stages import cluster, compile, execute, gpu, load, logs, pad, reproduction, runs  # noqa: A004
 from compiler_core.stages.hlo import modules
 from compiler_core.stages.study import KeepSnapshot, Progress, Study
-
-GRAPHS_NEED_A_CPU = (
-    "TensorFlow graphs execute only on a CPU. Use --virtual-gpu for Grappler's GPU passes, or upload "
-    "the HLO that XLA_FLAGS=--xla_dump_to=FOLDER writes."
-)
 
 
 def diagnose(
@@ -71,8 +66,6 @@ def diagnose(
 
         evidence: list[Evidence] = []
         if upload.path or upload.modules:
-            if options.device != "cpu" and not upload.modules:
-                raise RefusedInput(GRAPHS_NEED_A_CPU)
             values = receive_values(inputs, folder, limits) if inputs else ""
             engine = engines.sibling("xla" if upload.modules else "tensorflow")
             study = Study(
@@ -93,7 +86,8 @@ def diagnose(
 
 
 def _check_graph(study: Study, upload: intake.Upload, values: str) -> None:
-    if loaded := load.run(study, upload, values):
+    loaded = load.run(study, upload, values)
+    if loaded and (study.options.device == "cpu" or gpu.find_device(study)):
         executions = runs.make(study, *loaded)
         compilation = compile.run(study, executions)
         cluster.run(study, executions, compilation)

@@ -208,7 +208,7 @@ class OutputStatus(StrEnum):
 
 class OutputCheck(Struct, kw_only=True):
     name: str
-    kind: str  # "output", "variable" or "logits".
+    kind: str  # "output", "variable", "logits" or "against the CPU".
     dtype: str
     shape: list[int]
     status: OutputStatus
@@ -347,8 +347,10 @@ class Report(Struct, kw_only=True):
 
     @property
     def compile_seconds(self) -> float | None:
-        """Of Grappler's passes on the CPU, and of XLA's compiles at the first batch size."""
-        grappler = (p.seconds for p in self.passes if (p.engine, p.device) == ("grappler", "cpu"))
+        """Of Grappler's passes on the real device, and of XLA's compiles at the first batch size."""
+        grappler = (
+            p.seconds for p in self.passes if (p.engine, p.device) == ("grappler", self.device)
+        )
         return sum(grappler) + sum(target.xla_compile_seconds for target in self.targets) or None
 
     @property

@@ -62,7 +62,7 @@ _OPTIONS = (
         "--device",
         type=click.Choice(["cpu", "gpu"]),
         default="cpu",
-        help="Where XLA modules compile and run. Default: cpu.",
+        help="Where it is compiled and run. Default: cpu.",
     ),
     click.option(
         "--toolchain",

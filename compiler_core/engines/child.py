@@ -11,7 +11,7 @@ import traceback
 from pathlib import Path
 from typing import Any, Callable, NoReturn
 
-from . import confine
+from . import confine, cuda
 
 LOG = "log"
 SCRATCH = "scratch"
@@ -20,9 +20,10 @@ SCRATCH = "scratch"
 class Call:
     """What a task is given: its arguments, the job's folder to read and its own folder to write."""
 
-    def __init__(self, job: Path, folder: Path) -> None:
+    def __init__(self, job: Path, folder: Path, gpu: bool = False) -> None:
         self.job = job
         self.folder = folder
+        self.gpu = gpu
         self.arguments: Any = json.loads((folder / "arguments.json").read_text("utf-8"))
 
     def checkpoint(self, observed: object) -> None:
@@ -52,8 +53,8 @@ def run(task: Task, request: dict[str, Any], parent: int) -> NoReturn:
         if request["seccomp"]:
             confine.apply(job, folder, bytes.fromhex(request["seccomp"]), request["gpu"])
         if request["gpu"]:
-            _show_gpus(request["visible_gpus"])
-        call = Call(job, folder)
+            cuda.set_environment(request["visible_gpus"])
+        call = Call(job, folder, request["gpu"])
         # An op can exit with status 0, so only this record counts as success.
         call._save(observed=task(call), finished=True)
         status = 0
@@ -65,6 +66,7 @@ def run(task: Task, request: dict[str, Any], parent: int) -> NoReturn:
 
 def _detach(folder: Path) -> None:
     """Drop everything that leads back to the parent or the supervisor."""
+    os.setpgid(0, 0)  # So that the parent can end a ptxas that this leaves behind.
     signal.set_wakeup_fd(-1)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     log = os.open(folder / LOG, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
@@ -76,13 +78,6 @@ def _detach(folder: Path) -> None:
     scratch.mkdir()
     os.chdir(scratch)
     os.environ["TMPDIR"] = os.environ["HOME"] = tempfile.tempdir = str(scratch)
-
-
-def _show_gpus(visible: str | None) -> None:
-    """The parent hides them all, so that no other call can touch one."""
-    del os.environ["CUDA_VISIBLE_DEVICES"]
-    if visible is not None:
-        os.environ["CUDA_VISIBLE_DEVICES"] = visible
 
 
 def _cap(kind: int, value: int) -> None:

@@ -11,6 +11,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
+from . import cuda
 from .protocol import OWN_PID
 
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -21,7 +22,7 @@ PR_SET_PDEATHSIG, PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS = 1, 22, 38
 SECCOMP_MODE_FILTER = 2
 CAPABILITY_VERSION_3 = 0x20080522
 
-WRITE_FILE, READ_FILE, READ_DIR, REMOVE_DIR, REMOVE_FILE = 2, 4, 8, 16, 32
+EXECUTE, WRITE_FILE, READ_FILE, READ_DIR, REMOVE_DIR, REMOVE_FILE = 1, 2, 4, 8, 16, 32
 MAKE_DIR, MAKE_FILE, REFER, TRUNCATE = 1 << 7, 1 << 8, 1 << 13, 1 << 14
 READ = READ_FILE | READ_DIR
 # No executing, and no links, pipes or devices, which could mislead the supervisor.
@@ -41,7 +42,6 @@ SYSTEM_PATHS = (
 )
 
 
-GPU_PATHS = ("/proc/driver", "/proc/devices", "/proc/modules", "/proc/self", "/proc/sys/vm", "/sys")
 # The CUDA driver does not start unless it can name its threads.
 THREAD_NAMES = "/proc/self/task"
 IOCTL_DEVICE = 1 << 15
@@ -62,10 +62,10 @@ def apply(job: Path, own_folder: Path, seccomp_program: bytes, gpu: bool) -> Non
 
 
 def _gpu_grants() -> list[tuple[str, int]]:
-    devices = [path for path in Path("/dev").glob("nvidia*") if not path.is_dir()]
     return [
-        *((path, READ) for path in GPU_PATHS),
-        *((str(path), READ_FILE | WRITE_FILE | IOCTL_DEVICE) for path in devices),
+        *((path, READ) for path in cuda.readable()),
+        *((path, READ_FILE | WRITE_FILE | IOCTL_DEVICE) for path in cuda.device_files()),
+        *((path, READ_FILE | EXECUTE) for path in (*cuda.programs(), *cuda.loader())),
         (THREAD_NAMES, READ | WRITE_FILE | TRUNCATE),
     ]
 

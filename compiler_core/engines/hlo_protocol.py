@@ -32,6 +32,7 @@ class ReadRequest(TypedDict):
     form: Form
     arguments: str  # A snapshot whose recorded arguments go with this module.
     values: str  # The owner's .npz file.
+    max_nodes: int
 
 
 class Value(TypedDict):
@@ -113,6 +114,7 @@ class Build(TypedDict):
     disabled_passes: list[str]
     optimise_code: bool
     form: Literal["plain", "wrapped", "widened"]
+    without_tf32: bool
 
 
 class RunRequest(TypedDict):

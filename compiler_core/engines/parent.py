@@ -6,6 +6,7 @@ forked after that hangs. It exits, with its children, when the supervisor closes
 
 from __future__ import annotations
 
+import contextlib
 import gc
 import importlib
 import json
@@ -24,7 +25,7 @@ def serve(engine_name: str) -> None:
     # Engines print as they please, so replies get a descriptor of their own.
     replies = os.dup(1)
     os.dup2(2, 1)
-    tasks: dict[str, child.Task] = {"selftest": selftest.run}
+    tasks: dict[str, child.Task] = {"selftest": selftest.run, "assemble": selftest.assemble}
     versions: dict[str, str] = {}
     if engine_name in ENGINE_MODULES:
         engine = importlib.import_module(ENGINE_MODULES[engine_name], __package__)
@@ -40,6 +41,7 @@ def serve(engine_name: str) -> None:
         for pid in children:
             os.kill(pid, signal.SIGKILL)
             os.waitpid(pid, 0)
+            _end_group(pid)
     os._exit(0)
 
 
@@ -85,9 +87,15 @@ def _reap(children: dict[int, int], replies: int) -> None:
         if pid == 0:
             return
         if pid in children:
+            _end_group(pid)
             code = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
             peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
             _reply(replies, call=children.pop(pid), exit_code=code, peak_bytes=peak)
+
+
+def _end_group(leader: int) -> None:
+    with contextlib.suppress(OSError):
+        os.killpg(leader, signal.SIGKILL)
 
 
 def _reply(descriptor: int, **fields: Any) -> None:

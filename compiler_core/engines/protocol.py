@@ -27,6 +27,13 @@ class Site(TypedDict):
     detail: str
 
 
+class Device(TypedDict):
+    """What task "device" found. Both are empty without a GPU."""
+
+    name: str
+    architecture: str
+
+
 # Task "prepare": an upload in, a program out.
 
 
@@ -40,6 +47,8 @@ class PrepareRequest(TypedDict):
     values: str
     outputs: list[str]
     signature: str
+    for_a_gpu: bool
+    max_nodes: int
 
 
 class Feed(TypedDict):
@@ -147,6 +156,7 @@ class Variant(TypedDict):
 
     fixed_random: bool
     logits: bool
+    without_tf32: bool
 
 
 class ExecuteRequest(TypedDict):

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import os
 import socket
+import sys
 from pathlib import Path
 from typing import Callable
 
 from .child import Call
+
+EMPTY_KERNEL = ".version 7.0\n.target sm_80\n.address_size 64\n.visible .entry empty() { ret; }\n"
 
 
 def run(call: Call) -> list[str]:
@@ -20,9 +23,23 @@ def run(call: Call) -> list[str]:
         "open a socket": lambda: socket.socket().close(),
         "signal its parent": lambda: os.kill(os.getppid(), 0),
         "start a process": lambda: os.fork() or os._exit(0),
+        "run a program": lambda: os.posix_spawn(sys.executable, ["python", "-c", ""], {}),
     }
     (call.folder / "own").write_bytes(b"x")
     return [name for name, attempt in attempts.items() if _succeeds(attempt)]
+
+
+def assemble(call: Call) -> list[str]:
+    """Have ptxas assemble an empty kernel, as XLA would. Returns what went wrong."""
+    Path("empty.ptx").write_text(EMPTY_KERNEL)
+    try:
+        pid = os.posix_spawnp(
+            "ptxas", ["ptxas", "-arch=sm_80", "empty.ptx", "-o", "out"], os.environ
+        )
+    except OSError as error:
+        return [f"ptxas does not start: {error.strerror}"]
+    status = os.waitpid(pid, 0)[1]
+    return [f"ptxas ended with status {status}"] if status or not Path("out").exists() else []
 
 
 def _succeeds(attempt: Callable[[], object]) -> bool:

@@ -15,6 +15,14 @@ class Refusal(Exception):
     """The upload or an option cannot be used. The message is for its owner."""
 
 
+def check_node_count(nodes: int, most: int) -> None:
+    if nodes > most:
+        raise Refusal(
+            f"It has {nodes:,} nodes, over the limit of {most:,}. Export a part of it, or raise "
+            "GRAPHTRIAGE_NODES."
+        )
+
+
 def read_values(name: str, job: Path) -> dict[str, Any]:
     if not name:
         return {}

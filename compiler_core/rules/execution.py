@@ -76,6 +76,17 @@ RULES = (
         example="'y' differs from the baseline. It depends on RandomShuffle, which need not repeat exactly.",
     ),
     Rule(
+        id="devices-differ",
+        severity=Severity.UNKNOWN,
+        title="The GPU and the CPU give different results",
+        meaning="TF32 was off, and switching optimisation off did not help. It may be a "
+        "fault in a kernel, or an op that the two define differently, such as a cast that overflows.",
+        advice="Give real inputs (--inputs F.npz). If it stays, fetch earlier tensors "
+        "(--output NAME) to find the op where it starts.",
+        on=(Event.DEVICES_DIFFER,),
+        example="On the GPU, 'y' is not what it is on the CPU.",
+    ),
+    Rule(
         id="rounding-sensitive",
         severity=Severity.BENIGN,
         title="Some results are very sensitive to rounding",

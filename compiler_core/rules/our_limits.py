@@ -23,9 +23,9 @@ RULES = (
         id="needs-gpu",
         severity=Severity.UNKNOWN,
         title="The graph has an op that runs only on a GPU",
-        meaning="Graphs are executed on a CPU here. Whatever depends on the op was not checked.",
-        advice="Export the model with the op's portable form, for example use_cudnn=False on a "
-        "Keras recurrent layer, or name outputs that come before it (--output NAME).",
+        meaning="This run was on a CPU. Whatever depends on the op was not checked.",
+        advice="Check it on a GPU (--device gpu), export the model with the op's portable form "
+        "(use_cudnn=False on a Keras recurrent layer), or name outputs before it (--output NAME).",
         on=(Event.GPU_ONLY_OP,),
         example="The op CudnnRNN runs only on a GPU.",
     ),

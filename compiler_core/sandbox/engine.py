@@ -16,7 +16,10 @@ from compiler_core.sandbox.toolchain import Toolchain
 
 
 class Engine:
-    """Starts on first use, and again after a death. `name="none"` loads no engine."""
+    """Starts on first use, and again after a death. `name="none"` loads no engine.
+
+    Calls for a GPU see the one with the UUID `gpu_id`, or else what CUDA_VISIBLE_DEVICES names.
+    """
 
     def __init__(
         self,
@@ -25,11 +28,13 @@ class Engine:
         toolchain: Toolchain | None = None,
         allow_unconfined: bool = False,
         workspace: Path | None = None,
+        gpu_id: str | None = None,
     ) -> None:
         self.name = name
         self.toolchain = toolchain or Toolchain()
         self.allow_unconfined = allow_unconfined
         self.workspace = workspace
+        self.gpu_id = gpu_id
         self._parent: ParentProcess | None = None
         self._problem: str | None = None
         self._siblings: dict[str, Engine] = {}
@@ -55,6 +60,7 @@ class Engine:
                 toolchain=self.toolchain,
                 allow_unconfined=self.allow_unconfined,
                 workspace=self.workspace,
+                gpu_id=self.gpu_id,
             )
         return self._siblings[name]
 
@@ -94,7 +100,7 @@ class Engine:
                 f"Uploads cannot be confined on this system: {problem}. "
                 "Set GRAPHTRIAGE_ALLOW_UNCONFINED=1 only if you trust every upload."
             )
-        return Job(self.start(), folder, limits, not problem, cancelled)
+        return Job(self.start(), folder, limits, not problem, cancelled, self.gpu_id)
 
     def _self_test(self, parent: ParentProcess) -> str:
         if sys.platform != "linux":

@@ -18,9 +18,9 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from compiler_core.errors import Cancelled, EngineUnavailable
+from compiler_core.errors import Cancelled, DiskFull, EngineUnavailable
 from compiler_core.limits import GIB, MIB, Limits
-from compiler_core.sandbox import seccomp
+from compiler_core.sandbox import seccomp, usage
 from compiler_core.sandbox.parent_process import ParentProcess, Reply
 
 T = TypeVar("T")
@@ -29,7 +29,6 @@ R = TypeVar("R")
 WATCH_SECONDS = 0.02
 DISK_WATCH_SECONDS = 0.25
 MAX_RESULT_BYTES = 256 * MIB
-BLOCK_BYTES = 4096
 SIDE_BY_SIDE = min(2, os.cpu_count() or 1)
 SIDE_BY_SIDE_MEMORY_SHARE = 0.4
 OUT_OF_MEMORY = re.compile(
@@ -84,11 +83,14 @@ class Job:
         limits: Limits,
         confined: bool,
         cancelled: Callable[[], bool],
+        gpu_id: str | None = None,
     ) -> None:
         self.folder = folder
         self.limits = limits
         self.peak_bytes = 0
         self._parent = parent
+        self._gpu_id = gpu_id or os.environ.get("CUDA_VISIBLE_DEVICES")
+        self._has_used_a_gpu = False
         self._confined = confined
         self._cancelled = cancelled
         self._deadline = time.monotonic() + limits.seconds
@@ -111,9 +113,9 @@ class Job:
                 shutil.rmtree(folder, ignore_errors=True)
 
     def each(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
-        """Side by side, while that is safe: each child has the whole memory cap."""
+        """Side by side, while that is safe: each child has the whole memory cap, and the whole GPU."""
         roomy = self.peak_bytes < SIDE_BY_SIDE_MEMORY_SHARE * self.limits.memory_bytes
-        with ThreadPoolExecutor(SIDE_BY_SIDE if roomy else 1) as pool:
+        with ThreadPoolExecutor(SIDE_BY_SIDE if roomy and not self._has_used_a_gpu else 1) as pool:
             try:
                 return list(pool.map(work, items))
             except BaseException:
@@ -137,6 +139,7 @@ class Job:
         """
         if self._cancelled():
             raise Cancelled
+        self._has_used_a_gpu |= gpu
         folder = self.folder / f"{next(self._numbers)}-{task}"
         folder.mkdir()
         (folder / "arguments.json").write_text(json.dumps(arguments))
@@ -146,6 +149,8 @@ class Job:
             parent or self._parent, task, folder, started + allowed, gpu
         )
         result = _read_result(folder, returns)
+        if not stopped_for and self._is_out_of_room():
+            stopped_for, result = Ending.DISK, None
         self.peak_bytes = max(self.peak_bytes, exit_reply["peak_bytes"])
         finished = result is not None and result.finished
         return Outcome(
@@ -166,12 +171,13 @@ class Job:
             folder=str(folder),
             seccomp=seccomp.program(gpu).hex() if self._confined else "",
             gpu=gpu,
-            visible_gpus=os.environ.get("CUDA_VISIBLE_DEVICES"),
+            visible_gpus=self._gpu_id,
             # A backstop for the watchdog. It counts thread stacks and untouched pages too.
             data_bytes=2 * self.limits.memory_bytes + 2 * GIB + (os.cpu_count() or 1) * 64 * MIB,
             file_bytes=self.limits.disk_bytes,
         )
         pid = _alive(replies.get())["pid"]
+        resident_bytes = usage.resident_bytes_with_children if gpu else usage.resident_bytes
         stopped_for = None
         next_disk_check = time.monotonic() + DISK_WATCH_SECONDS
         try:
@@ -184,20 +190,29 @@ class Job:
                     raise Cancelled
                 if now > deadline:
                     stopped_for = Ending.TIME
-                elif _resident_bytes(pid) > self.limits.memory_bytes:
+                elif resident_bytes(pid) > self.limits.memory_bytes:
                     stopped_for = Ending.MEMORY
+                elif self._is_out_of_room():
+                    stopped_for = Ending.DISK
                 elif now > next_disk_check:
                     next_disk_check = now + DISK_WATCH_SECONDS
-                    if _disk_bytes(self.folder) > self.limits.disk_bytes:
+                    if usage.disk_bytes(self.folder) > self.limits.disk_bytes:
                         stopped_for = Ending.DISK
-        except EngineUnavailable:
-            raise
         except BaseException:
-            parent.kill(call)
-            replies.get()
+            if parent.alive:
+                parent.kill(call)
+                replies.get()
             raise
         parent.kill(call)
         return stopped_for, _alive(replies.get())
+
+    def _is_out_of_room(self) -> bool:
+        """By its own doing. Where others filled the disk, nothing that the job saw can be trusted."""
+        if not usage.is_disk_full(self.folder):
+            return False
+        if usage.fills_its_disk(self.folder):
+            return True
+        raise DiskFull(f"The disk that holds {self.folder.parent} is full.")
 
     def _cause(self, folder: Path, exit_reply: Reply) -> Ending:
         """A cap that is hit often looks like a crash, and must not be blamed on the upload."""
@@ -236,22 +251,3 @@ def _log_tail(folder: Path) -> str:
             return log.read().decode(errors="replace").strip()
     except OSError:
         return ""
-
-
-def _resident_bytes(pid: int) -> int:
-    try:
-        return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-    except (OSError, IndexError):
-        return 0
-
-
-def _disk_bytes(folder: Path) -> int:
-    total = 0
-    for root, folders, files in os.walk(folder):
-        total += BLOCK_BYTES * (len(folders) + len(files))
-        for name in files:
-            try:
-                total += os.lstat(os.path.join(root, name)).st_size
-            except OSError:
-                continue
-    return total

@@ -1,13 +1,14 @@
 """Build the seccomp program for a child: the calls that computing on files needs, and no others."""
 
 import errno
+import signal
 import socket
 import tempfile
 from functools import cache
 
 from compiler_core.engines.protocol import OWN_PID
 
-CLONE_THREAD = 0x10000
+CLONE_VM, CLONE_VFORK, CLONE_THREAD = 0x100, 0x4000, 0x10000
 ALLOWED = """
     read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 sendfile lseek
     open openat close close_range dup dup2 dup3 pipe pipe2 flock fsync fdatasync ftruncate fadvise64
@@ -25,6 +26,9 @@ ALLOWED = """
 """
 # The CUDA driver listens on a socket of its own. Without connect and sendto, it reaches nobody.
 FOR_A_GPU = "ioctl memfd_create bind listen setsockopt getsockopt mlock munlock mbind set_mempolicy"
+# XLA starts ptxas with posix_spawn. Landlock says which files may be executed.
+FOR_PTXAS = "execve wait4"
+AS_POSIX_SPAWN = CLONE_VM | CLONE_VFORK | signal.SIGCHLD
 # Without F_SETOWN and the like, which can signal another process.
 FCNTL_COMMANDS = (0, 1, 2, 3, 4, 1030)
 IOCTL_CLOSE_ON_EXEC = (0x5450, 0x5451)
@@ -49,8 +53,9 @@ def program(gpu: bool = False) -> bytes:
     for name in ALLOWED.split():
         allow(name)
     if gpu:
-        for name in FOR_A_GPU.split():
+        for name in (*FOR_A_GPU.split(), *FOR_PTXAS.split()):
             allow(name)
+        allow("clone", seccomp.Arg(0, seccomp.EQ, AS_POSIX_SPAWN))
         allow("socket", seccomp.Arg(0, seccomp.EQ, socket.AF_UNIX))
     allow("clone", seccomp.Arg(0, seccomp.MASKED_EQ, CLONE_THREAD, CLONE_THREAD))
     allow("tgkill", seccomp.Arg(0, seccomp.EQ, OWN_PID))

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from compiler_core.sandbox import gpus
+
 
 def _default_environment() -> dict[str, str]:
     # oneDNN's default depends on the CPU, and it decides which fusions the remapper makes.
@@ -20,6 +22,7 @@ class Toolchain:
 
     def clean_environment(self, home: Path) -> dict[str, str]:
         """Built from nothing, because a child can read whatever its parent was given."""
+        libraries = gpus.library_path()
         return {
             "HOME": str(home),
             "TMPDIR": str(home),
@@ -29,5 +32,6 @@ class Toolchain:
             "OPENBLAS_NUM_THREADS": "1",
             # Anything higher removes the lines that pass outcomes are read from.
             "TF_CPP_MIN_LOG_LEVEL": "0",
+            **({"LD_LIBRARY_PATH": libraries} if libraries else {}),
             **self.environment,
         }

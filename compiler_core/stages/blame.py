@@ -126,7 +126,8 @@ class Blame:
         active = {
             p.name
             for p in self.study.report.passes
-            if p.status not in idle and (p.engine, p.device) == ("grappler", "cpu")
+            if p.status not in idle
+            and (p.engine, p.device) == ("grappler", self.study.report.device)
         }
         complete = self.comparison.run.finished and self.compilation.trace
         suspects = active if complete else set(switches.BY_NAME)
@@ -183,7 +184,7 @@ class Blame:
         evidence.passes = [
             outcome
             for outcome in self.study.report.passes
-            if (outcome.status, outcome.device) == (PassStatus.CHANGED, "cpu")
+            if (outcome.status, outcome.device) == (PassStatus.CHANGED, self.study.report.device)
             if (outcome.engine, outcome.name) in (("grappler", found.name), ("xla", found.hlo_pass))
         ]
         rewrites = {

@@ -35,6 +35,7 @@ def _add_xla_passes(study: Study, rows: list[XlaPass], folder: Path) -> None:
         outcome = xla_passes.outcome(
             row,
             stage="cluster",
+            device=study.report.device,
             item=xla_passes.short_name(row["module"]),
             snapshot=study.snapshot(folder, row["snapshot"]),
             snapshot_before=study.snapshot(folder, row["snapshot_before"]),

@@ -19,6 +19,8 @@ INEXACT = ("float", "bfloat", "complex")
 # How far inputs and weights are moved, in ULP, and how many times that effect is still rounding.
 # The opposite pair makes sure that a near tie is tipped over by one of the two.
 NUDGES = {0: 4, 1: 8, 16: 2, -16: 2}
+MOST_FROM_TF32 = TOLERANCES["bfloat16"]
+ONLY_WITH_TF32 = "That is only with TF32 on, but by more than TF32 explains."
 
 Key = tuple[int, bool, str]  # Trial, whether it is a variable, name.
 
@@ -49,6 +51,7 @@ class Comparison:
     noise: dict[Key, float] = field(default_factory=dict)
     unsettled: dict[Key, str] = field(default_factory=dict)
     meant_nans: set[Key] = field(default_factory=set)
+    least_tolerance: float = 0.0
 
     def traits(self, key: Key) -> Traits:
         trial, is_variable, name = key
@@ -62,7 +65,9 @@ class Comparison:
             return 0.0
         own = {"complex64": "float32", "complex128": "float64"}.get(dtype, dtype)
         return max(
-            TOLERANCES[self.traits(key)["precision"]], TOLERANCES.get(own, TOLERANCES["float8"])
+            TOLERANCES[self.traits(key)["precision"]],
+            TOLERANCES.get(own, TOLERANCES["float8"]),
+            self.least_tolerance,
         )
 
     def differing(self, run: Run | None = None) -> dict[Key, Distance]:
@@ -86,11 +91,14 @@ class Comparison:
             defined=defined,
         )
 
-    def with_variant(self, variant: Variant, only: set[Key] | None) -> "Comparison | None":
+    def with_variant(
+        self, variant: Variant, only: set[Key] | None, against_the_cpu: bool = False
+    ) -> "Comparison | None":
         """Both sides again on an edited graph; None if the edit keeps either from running."""
         wanted = {trial for trial, _, _ in (only or self.measured())}
         trials = sorted(wanted)
-        reference = self.lab.run(UNOPTIMISED, reference="", trials=trials, variant=variant)
+        lab = self.lab.on_the_cpu() if against_the_cpu else self.lab
+        reference = lab.run(UNOPTIMISED, reference="", trials=trials, variant=variant)
         if not ran_cleanly(reference, wanted):
             return None
         run = self.lab.run(
@@ -98,11 +106,13 @@ class Comparison:
         )
         if not ran_cleanly(run, wanted):
             return None
-        return Comparison(self.lab, self.setting, variant, reference.folder.name, run, trials, only)
+        return Comparison(lab, self.setting, variant, reference.folder.name, run, trials, only)
 
-    def checks(self, trial: int) -> list[OutputCheck]:
+    def checks(self, trial: int, kind: str = "") -> list[OutputCheck]:
         return [
-            self._check(key, found) for key, found in self.measured().items() if key[0] == trial
+            self._check(key, found, kind)
+            for key, found in self.measured().items()
+            if key[0] == trial
         ]
 
     def _differs(self, key: Key, distance: Distance) -> bool:
@@ -114,7 +124,7 @@ class Comparison:
             key in self.meant_nans and distance["made_finite"] > 0
         )
 
-    def _check(self, key: Key, distance: Distance) -> OutputCheck:
+    def _check(self, key: Key, distance: Distance, kind: str) -> OutputCheck:
         status, note = OutputStatus.MATCH, ""
         tolerance = self.tolerance(key, distance)
         size = math.prod(distance["reference_shape"])
@@ -130,9 +140,12 @@ class Comparison:
             note = f"{size - distance['compared']:,} of {size:,} values are not finite in the baseline."
         elif self.variant["fixed_random"] and self.traits(key)["replaceable_random"]:
             note = "Random ops drew the same fixed numbers on both sides."
+        elif self.variant["without_tf32"]:
+            note = "With TF32 off."
         return OutputCheck(
             name=distance["name"],
-            kind="variable" if key[1] else "logits" if self.variant["logits"] else "output",
+            kind=kind
+            or ("variable" if key[1] else "logits" if self.variant["logits"] else "output"),
             dtype=distance["reference_dtype"],
             shape=distance["reference_shape"],
             status=status,
@@ -148,14 +161,15 @@ def describe(distance: Distance) -> str:
     if distance["shape"] != distance["reference_shape"]:
         shapes = map(phrases.shape, (distance["shape"], distance["reference_shape"]))
         return "Its shape is {}, not {}.".format(*shapes)
-    return distance["example"][:1].upper() + distance["example"][1:] + "."
+    example = distance["example"]
+    return f"{example[:1].upper()}{example[1:]}." if example else ""
 
 
 def settle(comparison: Comparison) -> Comparison:
     """Rule out every innocent cause. What still differs afterwards is a wrong result."""
-    comparison = _without_randomness(comparison)
+    comparison = _without_tf32(_without_randomness(comparison))
     if comparison.differing():
-        _measure_noise(comparison)
+        measure_noise(comparison)
     if comparison.differing():
         _set_aside_the_undefined(comparison)
     unstable = {key for key in comparison.differing() if comparison.traits(key)["unstable"]}
@@ -169,7 +183,7 @@ def _without_randomness(comparison: Comparison) -> Comparison:
     random = {key: comparison.traits(key)["replaceable_random"] for key in comparison.differing()}
     if comparison.variant["fixed_random"] or not any(random.values()):
         return comparison
-    variant = Variant(fixed_random=True, logits=comparison.variant["logits"])
+    variant = comparison.variant | {"fixed_random": True}
     if fixed := comparison.with_variant(variant, comparison.only):
         return fixed
     for key, ops in random.items():
@@ -178,7 +192,26 @@ def _without_randomness(comparison: Comparison) -> Comparison:
     return comparison
 
 
-def _measure_noise(comparison: Comparison) -> None:
+def _without_tf32(comparison: Comparison) -> Comparison:
+    """Two GPU kernels may round a product to TF32 at different places, and both be right."""
+    suspects = comparison.differing()
+    if not suspects or not comparison.lab.on_a_gpu or comparison.variant["without_tf32"]:
+        return comparison
+    exact = comparison.with_variant(comparison.variant | {"without_tf32": True}, comparison.only)
+    if exact is None:
+        reason = "The runs with TF32 off, which tell its rounding from a fault, did not finish."
+        comparison.unsettled.update(dict.fromkeys(suspects, reason))
+        return comparison
+    exact.shape_only |= comparison.shape_only
+    # TF32 also decides the layout, so a fault can go away with it.
+    for key in suspects.keys() - exact.differing().keys():
+        is_inexact = suspects[key]["reference_dtype"].startswith(INEXACT)
+        if is_inexact and error_of(suspects[key]) > MOST_FROM_TF32:
+            exact.unsettled[key] = ONLY_WITH_TF32
+    return exact
+
+
+def measure_noise(comparison: Comparison) -> None:
     suspects = comparison.differing()
     runs = comparison.lab.job.each(lambda ulps: comparison.repeat(UNOPTIMISED, ulps), NUDGES)
     if not all(run.finished for run in runs) or not ran_cleanly(runs[0], {k[0] for k in suspects}):

@@ -30,10 +30,11 @@ def run(study: Study, runs: Runs) -> Compilation:
         "program": runs.lab.program_folder,
         "recorded": runs.recorded.folder.name,
         "finished": runs.recorded.finished,
+        "architecture": study.report.toolchain.get("compute capability", ""),
     }
     with study.timing("compile"):
         traced = study.job.call("trace", request, Trace)
-        _add_passes(study, traced, "cpu")
+        _add_passes(study, traced, study.report.device)
         if not traced.finished:
             study.add_stop(traced, "Reading the pass outcomes", Event.OWN_ERROR)
         _conclude(study, runs, traced)
@@ -99,7 +100,7 @@ def _add_passes(study: Study, outcome: Outcome[Trace], device: str) -> None:
 
 def _failure_evidence(failed: PassOutcome) -> Evidence:
     line = f"{failed.name} failed: {failed.message}"
-    remarks = [f"Seen on a {failed.device}."] if failed.device != "cpu" else []
+    remarks = [f"Seen on a {failed.device}."] if failed.device not in ("cpu", "gpu") else []
     if failed.recovered:
         remarks.append("TensorFlow did not log this: it reports one such failure a minute.")
     message = "\n".join([line, *remarks])

@@ -1,10 +1,10 @@
 """The execute stage: the baseline against the owner's mode."""
 
 from compiler_core import phrases
-from compiler_core.engines.protocol import Variant
 from compiler_core.evidence import Event, Evidence
 from compiler_core.report import Basis, OutputStatus, StageStatus
 from compiler_core.stages import comparison as compare
+from compiler_core.stages import gpu
 from compiler_core.stages.blame import Blame
 from compiler_core.stages.comparison import Comparison, Key
 from compiler_core.stages.compile import Compilation
@@ -28,7 +28,11 @@ def run(study: Study, runs: Runs, compilation: Compilation) -> set[int]:
         differing: set[int] = set()
         for comparison in comparisons:
             differing |= _report_differences(study, compilation, comparison)
-    _fill_targets(study, runs, comparisons)
+        _fill_targets(study, runs, comparisons)
+        if lab.on_a_gpu and not differing:
+            targets = {target.name: target for target in study.report.targets}
+            for trial, checks in gpu.compare_with_the_cpu(study, comparisons[0]).items():
+                targets[lab.trials[trial]["target"]].outputs += checks
     _conclude(study, runs, differing)
     return differing
 
@@ -57,8 +61,7 @@ def _compare_logits(study: Study, comparison: Comparison) -> Comparison | None:
     if not blunt or comparison.differing():
         return None
     study.progress("execute", "Comparing the logits too")
-    variant = Variant(fixed_random=comparison.variant["fixed_random"], logits=True)
-    logits = comparison.with_variant(variant, blunt)
+    logits = comparison.with_variant(comparison.variant | {"logits": True}, blunt)
     if logits is None:
         study.report.notes.append(
             "The last op can hide a fault, and its input could not be compared."
@@ -138,6 +141,8 @@ def _conclude(study: Study, runs: Runs, differing: set[int]) -> None:
             StageStatus.FAILED,
             "The optimised graph gives other results than the baseline.",
         )
+    elif any(check.status is OutputStatus.DIFFERS for check in checks):
+        study.conclude("execute", StageStatus.FAILED, gpu.DEVICES_DIFFER)
     elif not checks:
         reason = "Both executions finished, with no output and no variable written."
         study.conclude("execute", StageStatus.OK, reason)
@@ -161,5 +166,5 @@ def _verify_recovered_failures(study: Study) -> None:
     }
     for evidence in study.evidence:
         failed = evidence.passes[0] if evidence.event is Event.PASS_FAILED else None
-        if failed and failed.device == "cpu" and failed.target in verified:
+        if failed and failed.device == study.report.device and failed.target in verified:
             evidence.basis = Basis.VERIFIED

@@ -1,6 +1,6 @@
 """Run a prepared program: once unoptimised, then under any setting, against that baseline."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from compiler_core.engines.protocol import (
@@ -19,7 +19,7 @@ from compiler_core.sandbox import Job, Outcome
 Run = Outcome[Execution]
 Recording = Literal["nothing", "log", "snapshots"]
 
-AS_IT_IS = Variant(fixed_random=False, logits=False)
+AS_IT_IS = Variant(fixed_random=False, logits=False, without_tf32=False)
 # If the baseline never ends, the rest of the time still records the compilation.
 BASELINE_SHARE = 0.5
 
@@ -45,13 +45,17 @@ class Lab:
     program: Program
     program_folder: str
     baseline: Outcome[Baseline]
+    on_a_gpu: bool = False
 
     @classmethod
-    def open(cls, job: Job, program: Program, folder: str) -> "Lab":
+    def open(cls, job: Job, program: Program, folder: str, on_a_gpu: bool = False) -> "Lab":
         seconds = job.seconds_left * BASELINE_SHARE
-        return cls(
-            job, program, folder, job.call("baseline", {"program": folder}, Baseline, seconds)
-        )
+        baseline = job.call("baseline", {"program": folder}, Baseline, seconds, gpu=on_a_gpu)
+        return cls(job, program, folder, baseline, on_a_gpu)
+
+    def on_the_cpu(self) -> "Lab":
+        """With the same inputs and variables."""
+        return replace(self, on_a_gpu=False)
 
     @property
     def trials(self) -> list[Trial]:
@@ -89,4 +93,4 @@ class Lab:
             defined=defined,
             record=record,
         )
-        return self.job.call("execute", request, Execution, seconds)
+        return self.job.call("execute", request, Execution, seconds, gpu=self.on_a_gpu)

@@ -22,6 +22,8 @@ def run(study: Study, upload: Upload, values: str) -> tuple[Program, str] | None
         values=values,
         outputs=study.options.outputs,
         signature=study.options.signature,
+        for_a_gpu=study.options.device == "gpu",
+        max_nodes=study.job.limits.nodes,
     )
     with study.timing("compile"):
         outcome = study.job.call("prepare", request, Prepared)

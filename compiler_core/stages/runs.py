@@ -42,7 +42,7 @@ def describe(trial: Trial) -> str:
 def make(study: Study, program: Program, folder: str) -> Runs:
     study.progress("compile", "Finding inputs that fit, and running them unoptimised")
     with study.timing("execute"):
-        lab = Lab.open(study.job, program, folder)
+        lab = Lab.open(study.job, program, folder, study.options.device == "gpu")
     _report_baseline(study, lab)
     study.progress("compile", "Recording every pass")
     with study.timing("compile"):

@@ -58,7 +58,7 @@ def main_chains(page: RunPage) -> list[Chain]:
         for chain in page.busy_chains
         if chain.first.route == Route.STABLEHLO
         or (chain.first.engine, chain.first.item, chain.first.device)
-        == ("grappler", "graph", "cpu")
+        == ("grappler", "graph", page.report.device)
     )
     return sorted(own, key=lambda chain: -chain.nodes_after)
 

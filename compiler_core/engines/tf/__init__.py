@@ -12,7 +12,7 @@ sys.modules["jax"] = None  # type: ignore[assignment]
 import tensorflow as tf
 
 from ..child import Task
-from . import as_written, baseline, execute, kernels, prepare, recording, trace, virtual_gpu
+from . import as_written, baseline, device, execute, kernels, prepare, recording, trace, virtual_gpu
 
 
 def warm() -> dict[str, str]:
@@ -30,6 +30,7 @@ def warm() -> dict[str, str]:
 
 def tasks() -> dict[str, Task]:
     return {
+        "device": device.run,
         "prepare": prepare.run,
         "baseline": baseline.run,
         "execute": execute.run,

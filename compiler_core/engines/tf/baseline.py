@@ -52,7 +52,7 @@ class _Explorer:
         self.program, self.flow = runner.read_program(folder)
         self.given = tensor_file.read(folder / runner.GIVEN)
         xla_marks.strip(self.flow)
-        self.runner = runner.Runner(call.job, self.program, self.flow, UNOPTIMISED)
+        self.runner = runner.Runner(call.job, self.program, self.flow, UNOPTIMISED, call.gpu)
         self.kept: list[tuple[Target, Arrays]] = []
         self.attempts_since_kept = 0
 

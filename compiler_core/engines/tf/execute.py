@@ -20,6 +20,7 @@ from ..protocol import (
     TrialResult,
 )
 from . import (
+    device,
     distance,
     failures,
     forced_xla,
@@ -39,6 +40,8 @@ NEEDS_CONSTANT = re.compile(r"compile-time constant")
 
 def run(call: Call) -> Execution:
     runner.set_xla_flags(call.arguments["setting"])
+    if call.arguments["variant"]["without_tf32"]:
+        device.turn_tf32_off()
     with recording.Recorder(call) as recorder:
         observed = _Executor(call, recorder, as_call=False).execute()
         errors = [
@@ -90,7 +93,7 @@ class _Executor:
         failed = self.observed["failure"] or self.observed["compile_failures"]
         if self.forced and (failed or any(r["failure"] for r in self.observed["results"])):
             nodes = [node for region in self.forced.values() for node in region]
-            self.observed["blockers"] = forced_xla.blockers(nodes)
+            self.observed["blockers"] = forced_xla.blockers(nodes, self.call.gpu)
         return self.observed
 
     def _open(self) -> runner.Runner:
@@ -122,7 +125,7 @@ class _Executor:
         if len(redirected) == len(self.targets):
             # As with jit_compile=True, which hands the function to XLA without Grappler.
             setting["rewrite_options"] = UNOPTIMISED["rewrite_options"]
-        session = runner.Runner(self.call.job, self.program, flow, setting)
+        session = runner.Runner(self.call.job, self.program, flow, setting, self.call.gpu)
         session.redirected = redirected
         return session
 

@@ -11,7 +11,7 @@ from . import kernels, ops
 from .dataflow import Dataflow, Node, Tensor, ancestors, with_functions
 from .inspection import site
 
-XLA_DEVICE = "XLA_CPU_JIT"
+XLA_DEVICE, XLA_GPU_DEVICE = "XLA_CPU_JIT", "XLA_GPU_JIT"
 # XLA handles these without a kernel, so a plain look-up would raise false alarms.
 HANDLED_OTHERWISE = ops.V1_CONTROL_FLOW | ops.VARIABLES | ops.PLACEHOLDERS | ops.CALLS
 HANDLED_OTHERWISE |= ops.names("XlaClusterOutput XlaLaunch Const NoOp")
@@ -90,23 +90,24 @@ def _define(
         function.control_ret[f"graphtriage_step_{number}"] = step
 
 
-def blockers(nodes: list[Node]) -> list[Site]:
+def blockers(nodes: list[Node], gpu: bool = False) -> list[Site]:
     """Every op without an XLA kernel. TensorFlow's own error names only the first."""
     # XLA's kernels enter the registry at the first compilation.
     tf.function(lambda x: x + 1, jit_compile=True, autograph=False)(tf.constant(1))
     kernels.registered.cache_clear()
+    device = XLA_GPU_DEVICE if gpu else XLA_DEVICE
     return [
-        site(node, _reason(node))
+        site(node, _reason(node, device))
         for node in dict.fromkeys(with_functions(nodes))
         if node.op not in HANDLED_OTHERWISE
         and not node.bodies()
-        and not kernels.runs_on(node, XLA_DEVICE)
+        and not kernels.runs_on(node, device)
         and not _only_carries_a_message(node)
     ]
 
 
-def _reason(node: Node) -> str:
-    if XLA_DEVICE in kernels.devices(node.op):
+def _reason(node: Node, device: str) -> str:
+    if device in kernels.devices(node.op):
         dtypes = sorted({tensor.dtype.name for tensor in node.inputs if tensor.dtype})
         return f"no XLA kernel for {', '.join(dtypes) or 'this type'}"
     return "no XLA kernel"

@@ -27,9 +27,9 @@ def is_gpu_only(node: Node) -> bool:
     return not node.scope.name and kernels.devices(node.op) == {"GPU"}
 
 
-def unrunnable(flow: Dataflow) -> tuple[set[Node], set[Scope]]:
+def unrunnable(flow: Dataflow, on_a_gpu: bool = False) -> tuple[set[Node], set[Scope]]:
     """The main graph's nodes and the functions that lack an op, or need something that does."""
-    lost = [node for node in flow.all_nodes() if is_missing(node) or is_gpu_only(node)]
+    lost = [n for n in flow.all_nodes() if is_missing(n) or (is_gpu_only(n) and not on_a_gpu)]
     referrers: dict[Scope, list[Node]] = {}
     for node in flow.all_nodes() if lost else ():
         for function in node.functions:

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from ..child import Call
 from ..protocol import Failure, Prepared, PrepareRequest, Program
-from ..supplied import Refusal, read_values
+from ..supplied import Refusal, check_node_count, read_values
 from . import (
     failures,
     given,
@@ -60,6 +60,8 @@ def _prepare(call: Call, prepared: Prepared) -> None:
     loaded = loading.load(request, call.job, call.folder)
     values = read_values(request["values"], call.job)
     graph_def = loaded.meta.graph_def
+    in_functions = sum(len(function.node_def) for function in graph_def.library.function)
+    check_node_count(len(graph_def.node) + in_functions, request["max_nodes"])
     flow = Dataflow(graph_def)
     _refuse_if_cut_off(flow)
     prepared["nodes"], prepared["functions"] = len(graph_def.node), len(flow.functions)
@@ -85,7 +87,7 @@ def _prepare(call: Call, prepared: Prepared) -> None:
     prepared["notes"] += selection.notes
     prepared["unchecked_targets"] = selection.left_out
     supplied = given.apply(flow, selection.chosen, request["shapes"], values)
-    dropped, dropped_functions = inspection.unrunnable(flow)
+    dropped, dropped_functions = inspection.unrunnable(flow, request["for_a_gpu"])
     runnable = [part for roots in selection.chosen for part in _runnable(roots, dropped, prepared)]
     needed = list(dict.fromkeys(node for roots in runnable for node in targets.needed_by(roots)))
     prepared["ragged_unknown_rank"] = inspection.ragged_unknown_rank(flow.all_nodes())
@@ -131,7 +133,7 @@ def _refuse_if_cut_off(flow: Dataflow) -> None:
 def _import_failure(call: Call, flow: Dataflow) -> Failure | None:
     """Import the graph as its owner wrote it, so that an error cannot be one of our making."""
     graph_def = flow.graph_def
-    dropped, dropped_functions = inspection.unrunnable(flow)
+    dropped, dropped_functions = inspection.unrunnable(flow, call.arguments["for_a_gpu"])
     if dropped or dropped_functions:
         graph_def = tf.compat.v1.GraphDef()
         graph_def.CopyFrom(flow.graph_def)

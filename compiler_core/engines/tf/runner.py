@@ -15,7 +15,7 @@ from google.protobuf import json_format
 from tensorflow.core.protobuf import config_pb2
 
 from ..protocol import Program, Setting, Target
-from . import ops
+from . import device, ops
 from .dataflow import Dataflow
 from .tensor_file import Arrays
 
@@ -65,7 +65,9 @@ def config_for(setting: Setting) -> Any:
 
 
 class Runner:
-    def __init__(self, job: Path, program: Program, flow: Dataflow, setting: Setting) -> None:
+    def __init__(
+        self, job: Path, program: Program, flow: Dataflow, setting: Setting, gpu: bool = False
+    ) -> None:
         self.job = job
         self.setup = program["setup"]
         self.values: Arrays = {}
@@ -80,6 +82,8 @@ class Runner:
         self._written: set[str] = set()
         self._callables: dict[str, Any] = {}
         self.session = tf.compat.v1.Session(graph=self._graph, config=self._config)
+        if gpu:
+            device.require_gpu(self.session)
 
     def reopen(self) -> None:
         """Forget all state: variables, tables, iterators and the position of random ops."""

@@ -28,7 +28,7 @@ def run(call: Call) -> Trace:
         by_module.setdefault(row["module"], []).append(row)
         row["module"] = renamed.get(row["module"].partition("__Xla")[0], row["module"])
     rows = grappler_log.rows(recorded, call.arguments["finished"])
-    add_passes(call, trace, recorded, rows, program, gpu_architecture="")
+    add_passes(call, trace, recorded, rows, program, call.arguments["architecture"])
     call.checkpoint(trace)
     trace["snapshots_dropped"] += cluster_dumps.add_snapshots(by_module, recorded, call.folder)
     return trace

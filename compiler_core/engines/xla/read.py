@@ -22,7 +22,7 @@ from ..hlo import (
 from ..hlo.module import Module
 from ..hlo_protocol import Reading, ReadRequest, Survey
 from ..snapshots import Store
-from ..supplied import Refusal
+from ..supplied import Refusal, check_node_count
 from . import given, prepared, protos, route
 
 # Without a header, XLA takes a computation with a signature for a lone instruction.
@@ -56,6 +56,11 @@ def run(call: Call) -> Reading:
     printed = route.printed(parsed)
     del parsed
     module = text.parse(printed)
+    try:
+        check_node_count(sum(1 for _ in module.instructions()), request["max_nodes"])
+    except Refusal as refusal:
+        reading["refusal"] = str(refusal)
+        return reading
     if request["form"] == "hlo":
         names.restore(module, path.read_text("utf-8"))
         module.name = module.entry_name if module.name == UNNAMED else module.name

@@ -12,6 +12,7 @@ import numpy as np
 from jax.extend.backend import get_backend
 from jaxlib import _hlo, _jax
 
+from .. import cuda
 from ..hlo.module import Module
 from ..hlo_protocol import Build, Problem
 
@@ -19,9 +20,14 @@ from ..hlo_protocol import Build, Problem
 REJECTIONS = (RuntimeError, ValueError, IndexError)
 PLATFORMS = {"cpu": "cpu", "gpu": "cuda"}
 MAX_MESSAGE = 4000
+GPU_FLAGS = "--xla_gpu_unsafe_fallback_to_driver_on_ptxas_not_found=true"
+# XLA's own matrix kernels do not heed NVIDIA's switch, so cuBLAS gets the products.
+WITHOUT_TF32_FLAGS = "--xla_gpu_enable_triton_gemm=false"
 _POSITION = re.compile(r'was parsing (\d+):(\d+)|loc\("-":(\d+):(\d+)\)|-:(\d+):(\d+): error')
 
-OPTIMISED = Build(device="cpu", disabled_passes=[], optimise_code=True, form="plain")
+OPTIMISED = Build(
+    device="cpu", disabled_passes=[], optimise_code=True, form="plain", without_tf32=False
+)
 
 
 def problem(error: BaseException) -> Problem:
@@ -54,12 +60,12 @@ def to_stablehlo(module: Module | str) -> bytes:
     return bytes(_jax.mlir.hlo_to_stablehlo(parse(str(module)).as_serialized_hlo_module_proto()))
 
 
-def start(device: str) -> Any:
+def start(device: str, without_tf32: bool = False) -> Any:
     """The backend, for this child only. Raises RuntimeError where there is no such device."""
     if device == "gpu":
-        # JAX would take three quarters of the card, and cannot start ptxas from the sandbox.
-        os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
-        os.environ["XLA_FLAGS"] = "--xla_gpu_unsafe_fallback_to_driver_on_ptxas_not_found=true"
+        os.environ["XLA_FLAGS"] = GPU_FLAGS + f" {WITHOUT_TF32_FLAGS}" * without_tf32
+    if without_tf32:
+        cuda.turn_tf32_off()
     jax.config.update("jax_platforms", PLATFORMS[device])
     try:
         return get_backend(PLATFORMS[device])

@@ -71,7 +71,7 @@ class _Runner:
     def run(self) -> None:
         self._reach("device")
         with _asking_xla():
-            client = route.start(self.build["device"])
+            client = route.start(self.build["device"], self.build["without_tf32"])
         self.observed["device"] = str(client.devices()[0].device_kind)
         executable = self._compile(client)
         if self.request["execute"] and self._fits(executable):

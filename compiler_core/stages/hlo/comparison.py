@@ -7,7 +7,13 @@ from compiler_core import phrases
 from compiler_core.engines.hlo_protocol import Build, Case, Result
 from compiler_core.engines.protocol import Distance
 from compiler_core.report import OutputCheck, OutputStatus
-from compiler_core.stages.comparison import NUDGES, describe, error_of
+from compiler_core.stages.comparison import (
+    MOST_FROM_TF32,
+    NUDGES,
+    ONLY_WITH_TF32,
+    describe,
+    error_of,
+)
 from compiler_core.stages.hlo import tolerance
 from compiler_core.stages.hlo.subject import Run, Subject, has_results
 
@@ -15,6 +21,7 @@ from compiler_core.stages.hlo.subject import Run, Subject, has_results
 WIDENED_FACTOR = 4
 # Without that run, this many times the tolerance is not yet called wrong.
 UNWIDENED_DOUBT = 20
+TIME_SHARE = 0.5
 
 
 def distances(run: Run) -> dict[str, Distance]:
@@ -35,8 +42,12 @@ class Comparison:
         results = self.subject.survey["results"]
         self.results: dict[str, Result] = {result["value"]["name"]: result for result in results}
 
+    @property
+    def is_across_devices(self) -> bool:
+        return self.build["device"] != self.subject.device
+
     def tolerance(self, name: str) -> float:
-        return tolerance.of(self.results[name], self.subject.device)
+        return tolerance.of(self.results[name], self.subject.device, self.build["without_tf32"])
 
     def differing(self, run: Run | None = None) -> dict[str, Distance]:
         return {
@@ -71,7 +82,7 @@ class Comparison:
         trials.append((self.build | {"form": "widened"}, 0, WIDENED_FACTOR))
         runs = subject.study.job.each(
             lambda trial: subject.run(
-                trial[0], self.case, nudge_ulps=trial[1], reference=self.reference, share=0.5
+                trial[0], self.case, nudge_ulps=trial[1], reference=self.reference, share=TIME_SHARE
             ),
             trials,
         )
@@ -118,6 +129,38 @@ class Comparison:
             tolerance=self.tolerance(name),
             note=note,
         )
+
+
+def on_its_device(subject: Subject, case: Case, optimised: Run) -> Comparison | Run:
+    """Or the run that gave no results."""
+    made = _settled(subject, case, subject.unoptimised(), optimised)
+    if subject.device == "cpu" or not isinstance(made, Comparison) or not made.differing():
+        return made
+    # Two GPU kernels may round a product to TF32 at different places, and both be right.
+    suspects, exact = made.differing(), without_tf32(subject, case, subject.device)
+    if not isinstance(exact, Comparison):
+        return exact
+    for name in suspects.keys() - exact.differing().keys():
+        if exact.tolerance(name) and error_of(suspects[name]) > MOST_FROM_TF32:
+            exact.unsettled[name] = ONLY_WITH_TF32
+    return exact
+
+
+def without_tf32(subject: Subject, case: Case, device: str) -> Comparison | Run:
+    """The optimised module on the GPU, against the unoptimised one on `device`."""
+    optimised = subject.run(subject.optimised(without_tf32=True), case, keep=True, share=TIME_SHARE)
+    if not has_results(optimised):
+        return optimised
+    return _settled(subject, case, subject.unoptimised(device=device, without_tf32=True), optimised)
+
+
+def _settled(subject: Subject, case: Case, build: Build, optimised: Run) -> Comparison | Run:
+    reference = subject.run(build, case, keep=True, candidate=optimised, share=TIME_SHARE)
+    if not has_results(reference):
+        return reference
+    comparison = Comparison(subject, case, build, reference)
+    comparison.settle()
+    return comparison
 
 
 def _size(found: Distance) -> int:

@@ -7,6 +7,7 @@ from compiler_core.engines.hlo_protocol import XlaTrace
 from compiler_core.evidence import Event
 from compiler_core.report import Buffer, Cluster, Memory, PassOutcome, Route, StageStatus
 from compiler_core.sandbox import Ending
+from compiler_core.stages import gpu
 from compiler_core.stages.hlo import advice, as_written, failures, obstacles, route_words
 from compiler_core.stages.hlo.subject import Run, Subject, phase_of, problem_of, tally
 from compiler_core.stages.study import cause_of_death, first_line
@@ -44,7 +45,7 @@ def run(subject: Subject) -> Compiled:
             keep=True,
         )
         phase, crashed = phase_of(recorded), recorded.ending is Ending.CRASH
-        if phase == "device" and subject.device == "gpu":
+        if phase == "device" and subject.device == "gpu" and recorded.ending not in gpu.OUR_LIMITS:
             return _without_a_gpu(subject, recorded)
         message = (
             (cause_of_death(recorded) or recorded.how_it_died())
@@ -83,7 +84,7 @@ def run(subject: Subject) -> Compiled:
 
 def _without_a_gpu(subject: Subject, recorded: Run) -> Compiled:
     said = problem_of(recorded) or cause_of_death(recorded) or recorded.how_it_died()
-    reason = "No CUDA device could be used, and the CPU was not used in its place."
+    reason = gpu.NO_DEVICE
     subject.add(Event.NO_GPU, f"{reason}\n{said}", gist="no GPU")
     for stage in ("compile", "cluster"):
         subject.study.conclude(stage, StageStatus.SKIPPED, reason)

@@ -6,15 +6,15 @@ from compiler_core.engines.protocol import Distance
 from compiler_core.evidence import Event
 from compiler_core.report import Basis, Fed, OutputStatus, StageStatus, Target
 from compiler_core.sandbox import Ending
+from compiler_core.stages import gpu
 from compiler_core.stages.comparison import describe
+from compiler_core.stages.hlo import comparison as comparisons
 from compiler_core.stages.hlo import culprit, failures, obstacles
-from compiler_core.stages.hlo.comparison import Comparison, distances
+from compiler_core.stages.hlo.comparison import TIME_SHARE, Comparison, distances
 from compiler_core.stages.hlo.compile import Compiled
 from compiler_core.stages.hlo.pad import Sizes
 from compiler_core.stages.hlo.subject import Run, Subject, has_results, phase_of, problem_of
 from compiler_core.stages.study import first_line
-
-TIME_SHARE = 0.5
 
 
 def run(subject: Subject, compiled: Compiled, sizes: Sizes) -> None:
@@ -83,19 +83,18 @@ def _compare(subject: Subject, compiled: Compiled, optimised: Run) -> None:
     subject.study.report.targets.append(target)
     missed: list[Run] = []
     for device in dict.fromkeys([subject.device, "cpu"]):
-        build = subject.unoptimised(device=device)
-        reference = subject.run(build, case, keep=True, candidate=optimised, share=TIME_SHARE)
-        if not has_results(reference) or not reference.observed:
-            missed.append(reference)
-            continue
-        comparison = Comparison(subject, case, build, reference)
-        comparison.settle()
-        target.outputs += comparison.checks(
-            "output" if device == subject.device else "against the CPU"
+        made = (
+            comparisons.on_its_device(subject, case, optimised)
+            if device == subject.device
+            else comparisons.without_tf32(subject, case, device)
         )
-        if device == subject.device:
-            target.baseline_seconds = reference.observed["step_seconds"]
-        if _report_differences(subject, compiled, comparison):
+        if not isinstance(made, Comparison):
+            missed.append(made)
+            continue
+        target.outputs += made.checks(gpu.AGAINST_THE_CPU if made.is_across_devices else "output")
+        if device == subject.device and made.reference.observed:
+            target.baseline_seconds = made.reference.observed["step_seconds"]
+        if _report_differences(subject, compiled, made):
             break
     _conclude(subject, target, missed)
 
@@ -119,7 +118,20 @@ def _report_differences(subject: Subject, compiled: Compiled, comparison: Compar
         )
     if not wrong:
         return False
-    other = "the unoptimised one" + " on the CPU" * (comparison.build["device"] != subject.device)
+
+    def cures(build: Build) -> bool:
+        build = build | {"without_tf32": comparison.build["without_tf32"]}
+        again = subject.run(build, comparison.case, reference=comparison.reference)
+        return has_results(again) and not comparison.differing(again)
+
+    if comparison.is_across_devices and not cures(subject.unoptimised()):
+        name, found = next(iter(wrong.items()))
+        message = f"On the GPU, result {name} is not what it is on the CPU. {describe(found)}"
+        subject.add(
+            Event.DEVICES_DIFFER, message, comparison.results[name]["source"], gist="devices"
+        )
+        return True
+    other = "the unoptimised one" + " on the CPU" * comparison.is_across_devices
     lines = [
         f"Result {name} differs from {other}{_by(found, comparison)}. {describe(found)}"
         for name, found in list(wrong.items())[:6]
@@ -132,11 +144,6 @@ def _report_differences(subject: Subject, compiled: Compiled, comparison: Compar
         headline=f"Optimisation changes result {next(iter(wrong))}",
         gist="wrong result",
     )
-
-    def cures(build: Build) -> bool:
-        again = subject.run(build, comparison.case, reference=comparison.reference)
-        return has_results(again) and not comparison.differing(again)
-
     culprit.blame(subject, compiled.passes, cures, evidence)
     return True
 
@@ -160,8 +167,10 @@ def _conclude(subject: Subject, target: Target, missed: list[Run]) -> None:
             study.add_stop(missed[0], "The unoptimised run", Event.HLO_RUN_FAILED)
         reason = "The optimised module ran, but there is no unoptimised run to compare it with."
         study.conclude("execute", StageStatus.SKIPPED, reason)
-    elif OutputStatus.DIFFERS in statuses:
-        study.conclude("execute", StageStatus.FAILED, "Optimisation changes the results.")
+    elif differing := [c for c in target.outputs if c.status is OutputStatus.DIFFERS]:
+        across = differing[0].kind == gpu.AGAINST_THE_CPU
+        reason = gpu.DEVICES_DIFFER if across else "Optimisation changes the results."
+        study.conclude("execute", StageStatus.FAILED, reason)
     elif not statuses:
         study.conclude(
             "execute", StageStatus.OK, "Both executions finished. The module returns nothing."

@@ -30,7 +30,11 @@ def run(subject: Subject, values: str, alone: bool) -> bool:
     study, source = subject.study, subject.source
     study.progress("compile", "Reading the module")
     request = ReadRequest(
-        path=source.path, form=cast(Form, source.form), arguments=source.arguments, values=values
+        path=source.path,
+        form=cast(Form, source.form),
+        arguments=source.arguments,
+        values=values,
+        max_nodes=study.job.limits.nodes,
     )
     patience = PARSE_SECONDS + PARSE_SECONDS_PER_MIB * source.size / MIB
     with study.timing("compile"):

@@ -61,7 +61,13 @@ class Subject:
         return self.survey["was_compiled"]
 
     def optimised(self, **changes: Any) -> Build:
-        build = Build(device=self.device, disabled_passes=[], optimise_code=True, form="wrapped")
+        build = Build(
+            device=self.device,
+            disabled_passes=[],
+            optimise_code=True,
+            form="wrapped",
+            without_tf32=False,
+        )
         return cast(Build, build | changes)
 
     def unoptimised(self, **changes: Any) -> Build:

@@ -5,11 +5,12 @@ import time
 import pytest
 import tensorflow as tf
 
-from compiler_core.errors import Cancelled, EngineUnavailable
+from compiler_core.errors import Cancelled, EngineUnavailable, RefusedInput
 from compiler_core.limits import MIB, Limits
 from compiler_core.pipeline import diagnose
 from compiler_core.sandbox import Engine
 from tests.support.graphs import endless_loop, fed, healthy, write_graph
+from tests.support.hlo import MLP
 from tests.support.reports import assert_verified, rules, stage
 from tests.support.server import descendants
 
@@ -87,3 +88,9 @@ def test_an_engine_that_was_killed_is_started_again(tmp_path):
         with pytest.raises(EngineUnavailable):
             diagnose(graph, engine=engine, progress=kill_the_parent)
         assert_verified(diagnose(graph, engine=engine))
+
+
+@pytest.mark.parametrize("source", [healthy, MLP], ids=["graph", "module"])
+def test_too_many_nodes_are_refused_before_anything_is_compiled(check, source):
+    with pytest.raises(RefusedInput, match=r"It has \d+ nodes, over the limit of 3"):
+        check(source, limits=Limits(nodes=3))

@@ -5,7 +5,7 @@ import pytest
 from compiler_core.graph import hlo_text
 from compiler_core.report import Mode
 from tests.support.hlo import MLP, canonical, module
-from tests.support.reports import assert_verified, rules, stage
+from tests.support.reports import assert_verified, rules
 
 
 def test_every_pass_is_recorded_with_its_nesting_and_the_module_after_it(check):
@@ -119,13 +119,6 @@ def test_a_module_that_cannot_run_here_still_gets_passes_and_memory(check, last,
 def test_a_dimension_with_no_bound_is_not_the_modules_fault(check):
     report = check(module("x = f32[?,4] parameter(0); y = f32[?,4] negate(x)"))
     assert rules(report) == ["unbounded-dimension"]
-
-
-def test_without_a_gpu_it_says_so_and_runs_nothing(check, monkeypatch):
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")
-    report = check(MLP, device="gpu")
-    assert (report.verdict, report.device, rules(report)) == ("inconclusive", "gpu", ["no-gpu"])
-    assert (report.passes, report.targets, stage(report, "execute").status) == ([], [], "skipped")
 
 
 def test_options_for_graphs_are_said_to_be_unused(check):

@@ -12,7 +12,6 @@ from tensorflow.compiler.xla.service import hlo_pb2
 
 from compiler_core.errors import RefusedInput
 from compiler_core.stages.hlo import modules
-from tests.support.graphs import healthy
 from tests.support.hlo import MISCOMPILED, MLP, module, proto
 from tests.support.reports import assert_verified, rules
 
@@ -170,13 +169,11 @@ def test_modules_past_the_cap_make_the_run_inconclusive(check, monkeypatch):
     )
 
 
-def test_a_dump_without_a_module_and_a_graph_for_a_gpu_are_refused(check, tmp_path):
+def test_a_dump_without_a_module_is_refused(check, tmp_path):
     for name in ("module_0001.f.ir-no-opt.ll", "module_0001.f.o"):
         (tmp_path / name).write_text("define void @f()")
     with pytest.raises(RefusedInput, match="xla_dump_hlo_as_text"):
         check(tmp_path)
-    with pytest.raises(RefusedInput, match="only on a CPU"):
-        check(healthy, device="gpu")
 
 
 def test_what_xla_dumped_and_ours_cannot_parse_is_not_called_a_syntax_error(check, tmp_path):

@@ -1,0 +1,62 @@
+"""What a call for a GPU needs of the system, and the environment that CUDA starts in."""
+
+from __future__ import annotations
+
+import os
+import re
+import site
+from pathlib import Path
+
+# XLA starts these to turn its PTX into machine code.
+PROGRAMS = ("ptxas", "nvlink")
+# Where XLA looks for them, and for libdevice: in NVIDIA's wheels, and then in a toolkit.
+WHEELS = ("nvidia/cuda_nvcc", "nvidia/cu13")
+TOOLKITS = ("/usr/local/cuda", "/opt/cuda")
+DRIVER_FILES = (
+    "/proc/driver",
+    "/proc/devices",
+    "/proc/modules",
+    "/proc/self",
+    "/proc/sys/vm",
+    "/sys",
+    "/usr/local/nvidia",
+)
+
+
+def device_files() -> list[str]:
+    return [str(path) for path in Path("/dev").glob("nvidia*") if not path.is_dir()]
+
+
+def readable() -> list[str]:
+    """The supervisor has left only the folders of NVIDIA's libraries in the search path."""
+    libraries = filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":"))
+    return [*DRIVER_FILES, *TOOLKITS, *libraries]
+
+
+def programs() -> list[str]:
+    wheels = [os.path.join(folder, name) for folder in site.getsitepackages() for name in WHEELS]
+    places = (os.path.join(root, "bin", name) for root in (*wheels, *TOOLKITS) for name in PROGRAMS)
+    return [path for path in places if os.path.isfile(path)]
+
+
+def loader() -> list[str]:
+    """The kernel executes it too, to start any program that is not static."""
+    return re.findall(r"/\S*/ld-[^/\s]+", Path("/proc/self/maps").read_text())[:1]
+
+
+def set_environment(visible: str | None) -> None:
+    """The parent hides every GPU, so that CUDA starts only in a child that was given one."""
+    del os.environ["CUDA_VISIBLE_DEVICES"]
+    if visible is not None:
+        os.environ["CUDA_VISIBLE_DEVICES"] = visible
+    os.environ.update(
+        PATH=":".join(dict.fromkeys(map(os.path.dirname, programs()))),
+        # Either engine would otherwise take most of the card's memory at its start.
+        TF_FORCE_GPU_ALLOW_GROWTH="true",
+        XLA_PYTHON_CLIENT_PREALLOCATE="false",
+    )
+
+
+def turn_tf32_off() -> None:
+    """In cuBLAS and cuDNN, which read this when they start."""
+    os.environ["NVIDIA_TF32_OVERRIDE"] = "0"

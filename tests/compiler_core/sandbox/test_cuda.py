@@ -1,0 +1,74 @@
+"""The sandbox around CUDA, as far as it can be tried without a device."""
+
+import subprocess
+import sys
+
+import pytest
+
+from compiler_core.engines import cuda
+from compiler_core.limits import Limits
+from compiler_core.options import Options
+from compiler_core.pipeline import diagnose
+from compiler_core.sandbox import Engine, gpus
+from tests.support import graphs, pretend_gpu
+from tests.support.programs import require
+
+# It says who starts it, and how, and then that there is no device.
+DRIVER = r"""
+#include <stdio.h>
+#include <stdlib.h>
+int cuInit(unsigned flags) {
+  const char *growth = getenv("TF_FORCE_GPU_ALLOW_GROWTH");
+  fprintf(stderr, "E0000 00:00:0.0 1 cuda.cc:1] cuInit for %s, growth %s\n",
+          getenv("CUDA_VISIBLE_DEVICES"), growth ? growth : "off");
+  return 100;
+}
+"""
+
+
+def test_cuda_starts_only_in_a_child_which_sees_only_its_own_device(tmp_path, monkeypatch):
+    driver, private = tmp_path / "driver", tmp_path / "private"
+    driver.mkdir()
+    private.mkdir()
+    build = [require("cc", "gcc"), "-shared", "-fPIC", "-xc", "-", "-o", driver / "libcuda.so.1"]
+    subprocess.run(build, input=DRIVER, text=True, check=True)
+    monkeypatch.setenv("LD_LIBRARY_PATH", f"{private}:{driver}")
+    assert gpus.library_path() == str(driver)
+    graph = graphs.write_graph(graphs.healthy, tmp_path / "graph.pb")
+    with Engine(workspace=tmp_path, gpu_id="GPU-bbbb-1") as engine:
+        report = diagnose(graph, Options(device="gpu"), engine=engine)
+        [parents_log] = tmp_path.glob("engine-*/log")
+        assert "cuInit" not in parents_log.read_text()
+    assert "cuInit for GPU-bbbb-1, growth true" in report.findings[0].message
+
+
+@pytest.mark.skipif(not cuda.programs(), reason="no ptxas is installed; the gpu extra has one")
+def test_ptxas_runs_in_a_call_for_a_gpu_and_in_no_other():
+    with Engine("none") as engine, engine.folder() as folder:
+        job = engine.job(folder, Limits(), lambda: False)
+        assert job.call("assemble", {}, list[str], gpu=True).observed == []
+        assert "does not start" in job.call("assemble", {}, list[str]).observed[0]
+
+
+@pytest.mark.parametrize(
+    ("visible", "numbers"), [(None, "01"), ("1", "1"), ("GPU-aaaa", "0"), ("-1", ""), ("", "")]
+)
+def test_devices_are_listed_as_cuda_would_see_them(tmp_path, monkeypatch, visible, numbers):
+    monkeypatch.setenv("PATH", pretend_gpu.path_with_cards(tmp_path))
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    if visible is not None:
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    assert [gpu.number for gpu in gpus.present()] == list(numbers)
+
+
+def test_xla_knows_the_flags_that_it_gets_on_a_gpu():
+    """It aborts on one that it does not."""
+    script = (
+        "import os; from compiler_core.engines.xla import route;"
+        "os.environ['XLA_FLAGS'] = f'{route.GPU_FLAGS} {route.WITHOUT_TF32_FLAGS}';"
+        "route.start('cpu'); print(route.jax.numpy.ones(1) + 1)"
+    )
+    ran = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=False
+    )
+    assert ran.stdout == "[2.]\n", ran.stderr
