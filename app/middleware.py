@@ -1,5 +1,6 @@
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.contrib.auth.middleware import LoginRequiredMiddleware
@@ -23,15 +24,35 @@ API, API_DOCS = "/api/", "/api/v1/docs"
 API_DOCS_POLICY = POLICY.replace("img-src 'self'", "img-src 'self' data:")
 
 
+def client_address(get_response: Handler) -> Handler:
+    """Each trusted proxy adds one address at the end. A client can write only those before."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        forwarded = request.headers.get("X-Forwarded-For", "").replace(",", " ").split()
+        if 0 < settings.PROXIES <= len(forwarded):
+            request.META["REMOTE_ADDR"] = forwarded[-settings.PROXIES]
+        return get_response(request)
+
+    return middleware
+
+
 def content_security_policy(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponseBase:
         response = get_response(request)
-        response["Content-Security-Policy"] = (
-            API_DOCS_POLICY if request.path == API_DOCS else POLICY
-        )
+        response["Content-Security-Policy"] = _policy(request.path)
         return response
 
     return middleware
+
+
+def _policy(path: str) -> str:
+    if settings.OIDC_ISSUER and path in (reverse("login"), reverse("password")):
+        # The policy covers every redirect after a form, and a provider may go through several hosts.
+        issuer = urlsplit(settings.OIDC_ISSUER)
+        return POLICY.replace(
+            "form-action", f"form-action https: {issuer.scheme}://{issuer.netloc}"
+        )
+    return API_DOCS_POLICY if path == API_DOCS else POLICY
 
 
 def shape_api_errors(get_response: Handler) -> Handler:

@@ -1,11 +1,15 @@
 from django.urls import include, path
 
 from app import views
+from app.operations.views import workers
 from app.webhooks.views import webhook
+
+handler500 = views.server_error
 
 urlpatterns = [
     path("healthz", views.healthz, name="healthz"),
     path("accounts/", include("app.accounts.urls")),
+    path("workers/", workers, name="workers"),
     path("rules/", include("app.catalogue.urls")),
     path("api/", include("app.api.urls")),
     path("projects/", include("app.accounts.project_urls")),

@@ -1,6 +1,6 @@
 """Small pieces of wording that reports and errors share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
@@ -51,3 +51,8 @@ def shape(dimensions: list[int] | list[int | None] | None) -> str:
 def variable_source(source: str) -> str:
     """A key of a report's `variables`, as it reads after a number."""
     return f"from the {source}" if source in ("checkpoint", "initialiser") else source
+
+
+def engines(versions: Mapping[str, str]) -> str:
+    names = {"tensorflow": "TensorFlow", "jax": "jax"}
+    return ", ".join(f"{name} {versions[key]}" for key, name in names.items() if key in versions)

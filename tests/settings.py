@@ -10,6 +10,8 @@ for name in list(os.environ):
         del os.environ[name]
 if "TEST_DATABASE_URL" in os.environ:
     os.environ["DATABASE_URL"] = os.environ["TEST_DATABASE_URL"]
+if "TEST_REDIS_URL" in os.environ:
+    os.environ["REDIS_URL"] = os.environ["TEST_REDIS_URL"]
 os.environ["GRAPHTRIAGE_DATA_DIR"] = tempfile.mkdtemp(prefix="graphtriage-tests-")
 atexit.register(shutil.rmtree, os.environ["GRAPHTRIAGE_DATA_DIR"], ignore_errors=True)
 

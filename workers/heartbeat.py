@@ -1,7 +1,10 @@
+import contextvars
 import logging
 import threading
+import time
 from typing import Self
 
+from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection
 
 from app.runs import lease
@@ -14,13 +17,19 @@ logger = logging.getLogger(__name__)
 
 
 class Heartbeat:
-    """Keeps a run's lease while the work goes on, and sets `lost` when the run is no longer ours."""
+    """Keeps a run's lease while the work goes on, and sets `lost` when the run is no longer ours.
 
-    def __init__(self, run: Run) -> None:
+    With `must_hold`, also when it cannot tell: by then another worker may have taken the GPU.
+    """
+
+    def __init__(self, run: Run, must_hold: bool = False) -> None:
         self.lost = threading.Event()
-        self._run = run
+        self._run, self._must_hold = run, must_hold
+        self._renewed_at, self._is_failing = time.monotonic(), False
         self._done = threading.Event()
-        self._thread = threading.Thread(target=self._beat, daemon=True)
+        self._thread = threading.Thread(
+            target=contextvars.copy_context().run, args=[self._beat], daemon=True
+        )
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -42,6 +51,11 @@ class Heartbeat:
         try:
             if not lease.renew(self._run, **progress):
                 self.lost.set()
+            self._renewed_at, self._is_failing = time.monotonic(), False
         except (DatabaseError, InterfaceError) as error:
-            logger.warning("Could not renew the lease on run %s: %s", self._run.pk, error)
+            if not self._is_failing:
+                logger.warning("Could not renew the lease: %s", str(error).strip())
+            self._is_failing = True
             connection.close()
+            if self._must_hold and time.monotonic() - self._renewed_at > settings.LEASE_SECONDS / 2:
+                self.lost.set()

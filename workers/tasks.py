@@ -1,13 +1,17 @@
+import contextlib
 import io
 import logging
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import msgspec
-from celery.signals import worker_process_init, worker_process_shutdown
+from celery.signals import setup_logging, worker_process_init, worker_process_shutdown
 from django.conf import settings
 
+from app import logs, outages
 from app.celery import app
+from app.operations import roster
 from app.runs import blobs, lease
 from app.runs.models import Run
 from compiler_core.errors import Cancelled, CannotConfine, EngineUnavailable, RefusedInput
@@ -15,63 +19,112 @@ from compiler_core.options import Options
 from compiler_core.pipeline import diagnose
 from compiler_core.report import Report
 from compiler_core.sandbox import Engine
-from workers import workspace
+from workers.announcer import Announcer
 from workers.heartbeat import Heartbeat
+from workers.patience import patiently
+from workers.slot import NeedsAnEngine, Slot
+
+INTERNAL_ERROR = "Graphtriage met an internal error. The server's log has the details."
+
+# Set by `workers.worker`. Under a bare `celery worker`, each pool process is a CPU slot.
+given_slot: Slot | None = None
 
 logger = logging.getLogger(__name__)
 
 
+class NotNow(Exception):
+    """This worker cannot do it, through no fault of the upload. Its text is for the user."""
+
+
 @cache
+def own_slot() -> Slot:
+    return given_slot or Slot()
+
+
 def engine() -> Engine:
-    """One for each pool process, warm between runs."""
-    folder = workspace.claim(settings.DATA_DIR / "tmp")
-    return Engine(allow_unconfined=settings.ALLOW_UNCONFINED, workspace=folder)
+    return own_slot().engine
+
+
+def leave(slot: Slot) -> None:
+    slot.close()
+    with contextlib.suppress(*outages.OF_THE_DATABASE):
+        roster.withdraw(slot.id)
+
+
+@setup_logging.connect
+def _keep_our_logging(**_: Any) -> None:
+    """Celery replaces it unless something listens here."""
 
 
 @worker_process_init.connect
-def _warm_up(**_: Any) -> None:
-    engine().start()
-    engine().sibling("xla").start()
+def _start(**_: Any) -> None:
+    Announcer(own_slot()).__enter__()
+    with contextlib.suppress(OSError):  # A full disk. The first run starts them.
+        own_slot().warm_up()
 
 
 @worker_process_shutdown.connect
 def _shut_down(**_: Any) -> None:
-    engine().close()
+    leave(own_slot())
 
 
 @app.task(name=lease.TASK)
 def check_run(run_id: str) -> None:
-    run = lease.claim(run_id)
-    if run is None:
-        return
+    slot = own_slot()
+    slot.wait_until_fit()
+    with logs.about(run_id):
+        if run := patiently(lambda: lease.claim(run_id, roster.QUEUES[slot.role], slot.id)):
+            logger.info("Started", extra={"attempt": run.attempt, "queue": run.queue})
+            try:
+                _attempt(run, slot)
+            except SystemExit:
+                lease.postpone(run, "Its worker was shut down.")
+                raise
+            patiently(lambda: lease.release(run))
+
+
+def _attempt(run: Run, slot: Slot) -> None:
     try:
-        with Heartbeat(run) as heartbeat:
+        with Heartbeat(run, must_hold=bool(slot.gpu)) as heartbeat:
             report = _diagnose(run, heartbeat)
-            lease.finish(run, report)
+            if slot.gpu and any(finding.rule == "no-gpu" for finding in report.findings):
+                slot.doubt_the_gpu()
+                raise NotNow("Its worker lost its GPU.")
+            if patiently(lambda: lease.finish(run, report)):
+                logger.info("Done", extra={"verdict": report.verdict, "seconds": report.seconds})
+    except NeedsAnEngine:
+        patiently(lambda: lease.hand_on(run))
     except Cancelled:
-        pass
+        patiently(lambda: lease.postpone(run, "Its worker lost the database."))
     except (RefusedInput, CannotConfine) as error:
-        lease.fail(run, str(error))
-    except (EngineUnavailable, OSError):
-        logger.exception("Run %s was interrupted on attempt %s", run.pk, run.attempt)
-    except Exception:
-        logger.exception("Run %s met an internal error", run.pk)
-        lease.fail(run, "Graphtriage met an internal error. The server's log has the details.")
-    finally:
-        lease.release(run)
+        _fail(run, str(error))
+    except Exception as error:
+        if reason := str(error) if isinstance(error, NotNow) else outages.describe(error):
+            logger.warning("Put off: %s", error)
+            patiently(lambda: lease.postpone(run, reason))
+        elif isinstance(error, EngineUnavailable | OSError):
+            logger.exception("Attempt %s was interrupted", run.attempt)
+        else:
+            logger.exception("Internal error")
+            _fail(run, INTERNAL_ERROR)
+
+
+def _fail(run: Run, error: str) -> None:
+    if patiently(lambda: lease.fail(run, error)):
+        logger.info("Failed")
 
 
 def _diagnose(run: Run, heartbeat: Heartbeat) -> Report:
     def keep_snapshot(digest: str, graph: bytes) -> None:
-        blobs.put(io.BytesIO(graph))
+        patiently(lambda: blobs.put(io.BytesIO(graph)))
 
     with engine().folder() as folder:
         return diagnose(
-            blobs.copy_to(run.upload_blob, folder / "upload"),
+            _fetch(run.upload_blob, folder / "upload"),
             msgspec.convert(run.options, Options),
             name=run.file_name,
-            inputs=blobs.copy_to(run.inputs_blob, folder / "inputs") if run.inputs_blob else None,
-            log=blobs.copy_to(run.log_blob, folder / "given-log") if run.log_blob else None,
+            inputs=_fetch(run.inputs_blob, folder / "inputs") if run.inputs_blob else None,
+            log=_fetch(run.log_blob, folder / "given-log") if run.log_blob else None,
             log_name=run.log_name,
             engine=engine(),
             limits=settings.LIMITS,
@@ -79,3 +132,10 @@ def _diagnose(run: Run, heartbeat: Heartbeat) -> Report:
             cancelled=heartbeat.lost.is_set,
             keep_snapshot=keep_snapshot,
         )
+
+
+def _fetch(digest: str, path: Path) -> Path:
+    try:
+        return blobs.copy_to(digest, path)
+    except FileNotFoundError as error:
+        raise NotNow("A worker did not find the upload. Do all share GRAPHTRIAGE_BLOBS?") from error

@@ -1,5 +1,6 @@
+from django.conf import settings
 from django.contrib.auth.views import LogoutView
-from django.urls import path
+from django.urls import include, path
 
 from app.accounts import views
 from app.accounts.sign_in import SignInView
@@ -12,3 +13,5 @@ urlpatterns = [
     path("reset/<slug:token>/", views.reset_link, name="reset-link"),
     path("invitation/<slug:token>/", views.invitation, name="invitation"),
 ]
+if settings.OIDC_ISSUER:
+    urlpatterns.append(path("oidc/", include("app.accounts.oidc")))  # type: ignore[arg-type]

@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.contrib.auth import login, update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
@@ -39,6 +40,14 @@ def _sign_in(request: HttpRequest, token: str) -> bool:
 def password(request: HttpRequest) -> HttpResponse:
     """Someone who came by link has no password, or has forgotten it."""
     user = user_of(request)
+    is_linked = bool(settings.OIDC_ISSUER) and user.socialaccount_set.exists()  # type: ignore[attr-defined]
+    if (
+        is_linked
+        and not user.has_usable_password()
+        and not request.session.get("signed_in_by_link")
+    ):
+        # With one, they could still sign in after the provider has shut them out.
+        return render(request, "accounts/password.html", {"is_linked": True})
     by_link = request.session.get("signed_in_by_link") or not user.has_usable_password()
     form_class = SetPasswordForm if by_link else PasswordChangeForm
     form = form_class(user, request.POST if request.method == "POST" else None)
@@ -46,7 +55,7 @@ def password(request: HttpRequest) -> HttpResponse:
         update_session_auth_hash(request, form.save())
         request.session.pop("signed_in_by_link", None)
         return redirect("home")
-    return render(request, "accounts/password.html", {"form": form})
+    return render(request, "accounts/password.html", {"form": form, "is_linked": is_linked})
 
 
 @login_not_required

@@ -13,7 +13,7 @@ from app.api.access import finished_run, project_of, run_or_404
 from app.api.errors import ERRORS, invalid, require_valid
 from app.api.paging import Paging
 from app.api.schemas import Key, PassOut, ProjectOut, RunOut, RunQuery, Threshold
-from app.runs import diffs, lease, reports
+from app.runs import diffs, lease, reports, waiting
 from app.runs.filters import RunFilters
 from app.runs.models import PassOutcome, Run
 from app.triage import forgetting, gate
@@ -67,7 +67,11 @@ def create_run(
 
 @router.get("/runs/{id}", response={200: RunOut, **ERRORS})
 def get_run(request: HttpRequest, id: UUID) -> Run:
-    return run_or_404(request, id)
+    """While it is queued, `activity` says what it waits for."""
+    run = run_or_404(request, id)
+    if run.status == Run.Status.QUEUED:
+        run.activity = waiting.reason(run)
+    return run
 
 
 @router.delete("/runs/{id}", response={204: None, **ERRORS})
@@ -80,6 +84,15 @@ def delete_run(request: HttpRequest, id: UUID) -> Status[None]:
 def cancel_run(request: HttpRequest, id: UUID) -> Run:
     """A run that has ended stays as it is."""
     lease.cancel(run_or_404(request, id))
+    return run_or_404(request, id)
+
+
+@router.post("/runs/{id}/to-cpu", response={200: RunOut, **ERRORS})
+def send_to_the_cpu(request: HttpRequest, id: UUID) -> Run:
+    """Only a run that is waiting for a GPU."""
+    run = run_or_404(request, id)
+    if not lease.send_to_the_cpu(run) and not run.asked_for_a_gpu:
+        raise invalid("id", "This run is not waiting for a GPU.", 409)
     return run_or_404(request, id)
 
 

@@ -51,6 +51,7 @@ class RunOut(Linked):
     branch: str
     commit: str
     mode: str
+    device: str
     baseline: UUID | None
     created_at: datetime
     finished_at: datetime | None
@@ -58,6 +59,10 @@ class RunOut(Linked):
     @staticmethod
     def resolve_verdict(obj: Run) -> str | None:
         return obj.verdict or None
+
+    @staticmethod
+    def resolve_device(obj: Run) -> str:
+        return str(obj.options.get("device", "cpu"))
 
     @staticmethod
     def resolve_baseline(obj: Run) -> UUID | None:

@@ -1,16 +1,34 @@
-"""The `graphtriage` command. Only `serve`, `token` and `manage` load Django, and only when they run."""
+"""The `graphtriage` command. `check`, `diff` and `submit` never load Django."""
 
 import click
 
+from app.cli.backup import backup, restore
 from app.cli.check import check
 from app.cli.diff import diff
+from app.cli.doctor import doctor
 from app.cli.manage import manage
 from app.cli.serve import serve
 from app.cli.submit import submit
+from app.cli.team import sweeper, web, worker
 from app.cli.token import token
 
 
-@click.group(commands=[check, diff, manage, serve, submit, token])
+@click.group(
+    commands=[
+        backup,
+        check,
+        diff,
+        doctor,
+        manage,
+        restore,
+        serve,
+        submit,
+        sweeper,
+        token,
+        web,
+        worker,
+    ]
+)
 @click.version_option(package_name="graphtriage")
 def main() -> None:
     """Does this TensorFlow compiler message matter, and if so, what caused it?"""

@@ -1,4 +1,4 @@
-"""The processes behind `serve`. None outlives it."""
+"""The processes behind `serve` and `worker`. None outlives its command."""
 
 import contextlib
 import ctypes
@@ -12,24 +12,40 @@ import time
 from functools import partial
 from typing import Self
 
+from compiler_core.sandbox import gpus
+
+# -P: a folder named "app" where the user stands must not be imported.
+PYTHON = (sys.executable, "-P", "-m")
+WEB, SWEEPER = "web server", ["workers.sweeper"]
+# On SIGTERM a worker would finish its run first. On this one it gives the run back.
+STOP_A_WORKER = signal.SIGUSR2
 STOP_SECONDS = 5
 PR_SET_PDEATHSIG = 1
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-def _commands(descriptor: int) -> dict[str, str]:
-    web = f"--bind fd://{descriptor} --threads 8 --graceful-timeout 2 --no-control-socket"
-    worker = "--concurrency 1 --without-gossip --without-mingle --without-heartbeat"
+def web(address: str) -> list[str]:
+    return ["gunicorn", "--config", "python:app.gunicorn", "--bind", address]
+
+
+def workers(cpu: int, cards: list[gpus.Gpu], logs: bool) -> dict[str, list[str]]:
     return {
-        "web server": f"gunicorn {web} --log-level warning app.wsgi",
-        "worker": f"celery --quiet --app app.celery worker {worker} --loglevel warning",
-        "sweeper": "workers.sweeper",
+        **{f"worker {number + 1}": ["workers.worker", "cpu"] for number in range(cpu)},
+        **{f"worker for GPU {gpu.number}": ["workers.worker", "gpu", gpu.id] for gpu in cards},
+        **({"worker for logs": ["workers.worker", "logs"]} if logs else {}),
+    }
+
+
+def _everything(descriptor: int) -> dict[str, list[str]]:
+    return {
+        WEB: [*web(f"fd://{descriptor}"), "--graceful-timeout", "2"],
+        **workers(1, gpus.present(), logs=True),
+        "sweeper": SWEEPER,
     }
 
 
 def _stop_signal(name: str) -> int:
-    """On SIGTERM a worker would finish its run first. The run is offered again at the next start."""
-    return signal.SIGTERM if name == "sweeper" else signal.SIGQUIT
+    return {WEB: signal.SIGQUIT, "sweeper": signal.SIGTERM}.get(name, STOP_A_WORKER)
 
 
 def _stop_with_parent(number: int) -> None:
@@ -38,20 +54,24 @@ def _stop_with_parent(number: int) -> None:
 
 
 class Services:
-    def __init__(self, listener: socket.socket) -> None:
-        self._descriptor = listener.fileno()
+    """Everything, with the web server on `listener`, or else the given `commands`."""
+
+    def __init__(
+        self, listener: socket.socket | None = None, commands: dict[str, list[str]] | None = None
+    ) -> None:
+        self._descriptor = listener.fileno() if listener else -1
+        self._commands = commands or _everything(self._descriptor)
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         self._stopping = threading.Event()
 
     def __enter__(self) -> Self:
         for number in STOP_SIGNALS:
             signal.signal(number, lambda *_: self._stopping.set())
-        for name, command in _commands(self._descriptor).items():
+        for name, command in self._commands.items():
             self._processes[name] = subprocess.Popen(
-                # -P: a folder named "app" where the user stands must not be imported.
-                [sys.executable, "-P", "-m", *command.split()],
+                [*PYTHON, *command],
                 stdin=subprocess.DEVNULL,
-                pass_fds=[self._descriptor] if name == "web server" else [],
+                pass_fds=[self._descriptor] if name == WEB else [],
                 start_new_session=True,
                 preexec_fn=partial(_stop_with_parent, _stop_signal(name)),  # noqa: PLW1509
             )

@@ -59,12 +59,16 @@ def _listen(host: str, port: int) -> socket.socket:
         ) from error
 
 
-def _check_sandbox(on_loopback: bool) -> None:
+def sandbox_problem() -> str:
     try:
         with Engine("none") as engine:
-            problem = engine.confinement_problem()
-    except EngineUnavailable as error:
+            return engine.confinement_problem()
+    except (EngineUnavailable, OSError) as error:
         raise click.ClickException(str(error)) from error
+
+
+def _check_sandbox(on_loopback: bool) -> None:
+    problem = sandbox_problem()
     os.environ["GRAPHTRIAGE_SANDBOX_PROBLEM"] = problem
     if not problem:
         return

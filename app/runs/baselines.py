@@ -17,7 +17,9 @@ def first_submitted(project: Project, name: str, branch: str, commit: str) -> da
     return (commit and same.aggregate(first=Min("ordered_at"))["first"]) or timezone.now()
 
 
-def find(project: Project, name: str, commit: str, options: Options) -> Run | None:
+def find(
+    project: Project, name: str, commit: str, options: Options, submitted: datetime | None = None
+) -> Run | None:
     branch = project.default_branch
     same_mode = Q(options__mode=options.mode) | Q(mode=options.mode or Mode.AUTO_CLUSTER)
     runs = project.runs.filter(
@@ -28,5 +30,6 @@ def find(project: Project, name: str, commit: str, options: Options) -> Run | No
         options__device=options.device,
         ordered_at__lt=first_submitted(project, name, branch, commit),
     )
+    runs = runs.filter(finished_at__lte=submitted) if submitted else runs
     runs = runs.exclude(commit__iexact=commit) if commit else runs
     return runs.order_by("-ordered_at", "-created_at").only("project").first()

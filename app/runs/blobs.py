@@ -1,6 +1,7 @@
 """Uploads and snapshots: compressed with zstd, and named by the SHA-256 of their plain bytes."""
 
 import hashlib
+import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,8 +10,9 @@ from typing import IO
 import zstandard
 from django.conf import settings
 from django.core.files import File
-from django.core.files.storage import default_storage
+from django.core.files.storage import Storage, default_storage
 
+from app.runs.models import UnusedBlob
 from compiler_core.limits import MIB
 
 
@@ -20,18 +22,19 @@ def put(source: IO[bytes]) -> str:
     while chunk := source.read(MIB):
         hashed.update(chunk)
     digest = hashed.hexdigest()
-    if not default_storage.exists(_name(digest)):
+    UnusedBlob.objects.filter(digest=digest).delete()  # See `unused_blobs`.
+    if not default_storage.exists(name_of(digest)):
         source.seek(0)
         with tempfile.SpooledTemporaryFile(
             8 * MIB, dir=str(settings.FILE_UPLOAD_TEMP_DIR)
         ) as packed:
             zstandard.ZstdCompressor(write_checksum=True).copy_stream(source, packed)
-            default_storage.save(_name(digest), File(packed))
+            default_storage.save(name_of(digest), File(packed))
     return digest
 
 
 def chunks(digest: str) -> Iterator[bytes]:
-    with default_storage.open(_name(digest)) as packed:
+    with default_storage.open(name_of(digest)) as packed:
         yield from zstandard.ZstdDecompressor().read_to_iter(packed, write_size=MIB)
 
 
@@ -45,5 +48,22 @@ def copy_to(digest: str, path: Path) -> Path:
     return path
 
 
-def _name(digest: str) -> str:
+def remove(digest: str) -> bool:
+    was_there = default_storage.exists(name_of(digest))
+    default_storage.delete(name_of(digest))
+    return was_there
+
+
+def digests(storage: Storage = default_storage) -> Iterator[str]:
+    try:
+        folders, _ = storage.listdir("")
+    except FileNotFoundError:
+        return
+    for folder in folders:
+        for file in storage.listdir(folder)[1]:
+            if re.fullmatch(r"[0-9a-f]{64}\.zst", file) and file[:2] == folder:
+                yield file.removesuffix(".zst")
+
+
+def name_of(digest: str) -> str:
     return f"{digest[:2]}/{digest}.zst"

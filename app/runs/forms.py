@@ -8,6 +8,7 @@ from django import forms
 from django.conf import settings
 from django.core.files.uploadedfile import TemporaryUploadedFile
 
+from app.operations import roster
 from app.runs.models import Run
 from compiler_core import intake, phrases
 from compiler_core.errors import RefusedInput
@@ -49,7 +50,6 @@ class OptionsForm(forms.Form):
     device = forms.ChoiceField(
         choices=[("cpu", "CPU"), ("gpu", "GPU (CUDA)")],
         required=False,
-        help_text="Where HLO and StableHLO compile and run. TensorFlow graphs run on the CPU.",
     )
     signature = forms.CharField(
         required=False, max_length=500, help_text="By default, each one is checked."
@@ -108,6 +108,7 @@ class OptionsForm(forms.Form):
         return Options(**{**chosen, "mode": Mode(chosen["mode"]) if chosen["mode"] else None})
 
     def option_fields(self) -> list[forms.BoundField]:
+        self.fields["device"].help_text = self["device"].help_text = roster.describe_devices()
         return [self[name] for name in self.fields if name not in ("file", "paths", "pasted")]
 
 

@@ -4,68 +4,123 @@ The database is the truth and the broker only a doorbell, which may ring twice o
 This module promises that:
 
 - a run is held by at most one attempt at a time, and only that attempt can end it;
+- only a worker of the run's queue can hold it;
 - a report, its status and what it tells the triage queue appear together or not at all;
 - a run that has ended never changes;
-- a run whose worker vanished is offered again, and fails after its third attempt.
+- a run whose worker vanished is offered again, and fails after its third attempt;
+- an attempt that an outage or a shutdown cut short is not one of the three.
 
-Each change is one conditional UPDATE, so this holds on SQLite and PostgreSQL alike.
+Each change is one conditional UPDATE, so this holds on SQLite and PostgreSQL alike. Leases are
+timed by the database's clock, since those of several machines differ.
 """
 
 import logging
-from datetime import datetime, timedelta
+from collections.abc import Collection
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
+import msgspec
 from django.conf import settings
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Expression, F, Q, QuerySet
+from django.db.models.functions import Now
 from django.utils import timezone
 
+from app import logs
 from app.celery import app
-from app.runs import reports
+from app.operations import totals
+from app.runs import baselines, queues, reports
 from app.runs.models import Run
 from app.triage import recording
+from compiler_core.options import Options
 from compiler_core.report import Report
 
 TASK = "graphtriage.check_run"
 MAX_ATTEMPTS = 3
-Status = Run.Status
+# With waits that double up to the longest, these outlast an outage of some seven hours.
+MAX_EXCUSED, LONGEST_WAIT_SECONDS = 50, 600
+Status, Queue = Run.Status, Run.Queue
+
+_IS_DUE = Q(retry_at=None) | Q(retry_at__lte=Now())
+_UNHELD = {"published_at": None, "lease_expires_at": None, "stage": "", "worker": None}
 
 logger = logging.getLogger(__name__)
 
 
 def publish(run_id: UUID) -> bool:
     """Ring for a worker. If the broker is down the run waits, and the sweeper rings again."""
+    waiting = Run.objects.filter(pk=run_id, status=Status.QUEUED)
     try:
-        with app.connection_for_write() as connection:
-            connection.ensure_connection(max_retries=0)
-            app.send_task(TASK, [str(run_id)], connection=connection)
+        for queue in waiting.values_list("queue", flat=True):
+            with app.connection_for_write() as connection:
+                connection.ensure_connection(max_retries=0)
+                name = queues.BROKER_NAMES[Queue(queue)]
+                app.send_task(TASK, [str(run_id)], queue=name, connection=connection)
+            waiting.filter(queue=queue).update(published_at=Now())
     except Exception as error:
-        logger.warning("Run %s stays queued, since the broker did not take it: %s", run_id, error)
+        with logs.about(run_id):
+            logger.warning("It stays queued, since the broker did not take it: %s", error)
         return False
-    Run.objects.filter(pk=run_id, status=Status.QUEUED).update(published_at=timezone.now())
     return True
 
 
 @transaction.atomic
-def claim(run_id: UUID | str) -> Run | None:
-    claimed = Run.objects.filter(pk=run_id, status=Status.QUEUED).update(
+def claim(
+    run_id: UUID | str, served: Collection[str] = Queue.values, worker: UUID | None = None
+) -> Run | None:
+    claimed = Run.objects.filter(_IS_DUE, pk=run_id, status=Status.QUEUED, queue__in=served).update(
         status=Status.RUNNING,
         attempt=F("attempt") + 1,
-        lease_expires_at=_new_expiry(),
+        lease_expires_at=_in(settings.LEASE_SECONDS),
         started_at=timezone.now(),
+        worker=worker,
+        activity="",
     )
     return Run.objects.get(pk=run_id) if claimed else None
 
 
 def renew(run: Run, **progress: str) -> bool:
     """False once the run was cancelled or given to another attempt."""
-    return bool(_held(run).update(lease_expires_at=_new_expiry(), **progress))
+    return bool(_held(run).update(lease_expires_at=_in(settings.LEASE_SECONDS), **progress))
 
 
 def release(run: Run) -> None:
     """Give the attempt up. The sweeper decides what follows."""
-    _held(run).update(lease_expires_at=timezone.now())
+    _held(run).update(lease_expires_at=Now())
+
+
+def postpone(run: Run, reason: str) -> bool:
+    """Give it up for a cause that passes, and that is not the upload's fault."""
+    if run.excused >= MAX_EXCUSED:
+        return fail(run, f"It was put off {MAX_EXCUSED} times. The last reason: {reason}")
+    wait = min(2**run.excused, LONGEST_WAIT_SECONDS)
+    return _excuse(run, retry_at=_in(wait), activity=reason)
+
+
+def hand_on(run: Run) -> None:
+    """From the queue for logs to that of its device."""
+    if _excuse(run, queue=queues.of_device(run.options["device"]), activity=""):
+        publish(run.pk)
+
+
+def send_to_the_cpu(run: Run) -> bool:
+    """Only while it waits for a GPU. It is then held against the CPU's baseline."""
+    options = msgspec.convert(run.options | {"device": "cpu"}, Options)
+    sent = Run.objects.filter(pk=run.pk, status=Status.QUEUED, queue=Queue.GPU).update(
+        queue=Queue.CPU,
+        options=msgspec.to_builtins(options),
+        asked_for_a_gpu=True,
+        baseline=None
+        if run.parent_id
+        else baselines.find(run.project, run.name, run.commit, options, run.created_at),
+        published_at=None,
+        retry_at=None,
+        activity="",
+    )
+    if sent:
+        publish(run.pk)
+    return bool(sent)
 
 
 def finish(run: Run, report: Report) -> bool:
@@ -75,44 +130,83 @@ def finish(run: Run, report: Report) -> bool:
             return False
         reports.save_rows(run, report)
         recording.record(Run.objects.get(pk=run.pk))
+        totals.count_report(report)
     return True
 
 
 def fail(run: Run, error: str) -> bool:
-    return _end(_held(run), Status.FAILED, error=reports.storable(error))
+    return _end_without_a_report(_held(run), Status.FAILED, error=reports.storable(error))
 
 
 def cancel(run: Run) -> bool:
-    active = Run.objects.filter(pk=run.pk, status__in=[Status.QUEUED, Status.RUNNING])
-    return _end(active, Status.CANCELLED)
+    active = Run.objects.filter(pk=run.pk, status__in=Run.ACTIVE)
+    return _end_without_a_report(active, Status.CANCELLED)
 
 
 def sweep() -> None:
-    now = timezone.now()
-    expired = Run.objects.filter(status=Status.RUNNING, lease_expires_at__lte=now)
+    expire()
+    ring_again()
+
+
+def expire() -> None:
+    expired = Run.objects.filter(status=Status.RUNNING, lease_expires_at__lte=Now())
     error = (
         f"The worker stopped during each of {MAX_ATTEMPTS} attempts. The server's log may say why."
     )
-    _end(expired.filter(attempt__gte=MAX_ATTEMPTS), Status.FAILED, error=error)
-    expired.filter(attempt__lt=MAX_ATTEMPTS).update(
-        status=Status.QUEUED, published_at=None, lease_expires_at=None, stage="", activity=""
-    )
-    long_ago = now - timedelta(seconds=settings.LEASE_SECONDS)
-    unheard = Q(published_at=None) | Q(published_at__lte=long_ago)
-    waiting = Run.objects.filter(unheard, status=Status.QUEUED).order_by("created_at")
-    for run_id in list(waiting.values_list("pk", flat=True)):
-        if not publish(run_id):
-            return
+    for run in expired.only("attempt", "excused"):
+        own = expired.filter(pk=run.pk, attempt=run.attempt)
+        with logs.about(run.pk):
+            if run.attempt - run.excused < MAX_ATTEMPTS:
+                if own.update(status=Status.QUEUED, activity="", **_UNHELD):
+                    logger.warning("Its worker fell silent, so it is offered again")
+            elif _end_without_a_report(own, Status.FAILED, error=error):
+                logger.error(error)
+
+
+def ring_again() -> None:
+    """For runs that the broker never took, and for old ones if it holds too few messages."""
+    for queue in Queue.values:
+        waiting = Run.objects.filter(_IS_DUE, status=Status.QUEUED, queue=queue)
+        unheard = Q(published_at=None)
+        long_ago = Q(published_at__lte=_in(-settings.LEASE_SECONDS))
+        if waiting.filter(long_ago).exists() and _has_lost(queue, waiting.exclude(unheard).count()):
+            unheard |= long_ago
+        for run_id in list(
+            waiting.filter(unheard).order_by("created_at").values_list("pk", flat=True)
+        ):
+            if not publish(run_id):
+                return
+
+
+def _has_lost(queue: str, published: int) -> bool:
+    try:
+        return queues.length(queue) < published
+    except Exception as error:
+        logger.warning("The broker does not answer: %s", error)
+        return False
 
 
 def _held(run: Run) -> QuerySet[Run]:
     return Run.objects.filter(pk=run.pk, status=Status.RUNNING, attempt=run.attempt)
 
 
-def _end(runs: QuerySet[Run], status: Status, **columns: Any) -> bool:
+def _excuse(run: Run, **columns: Any) -> bool:
+    return bool(
+        _held(run).update(status=Status.QUEUED, excused=F("excused") + 1, **_UNHELD, **columns)
+    )
+
+
+@transaction.atomic
+def _end_without_a_report(runs: QuerySet[Run], status: Run.Status, **columns: Any) -> bool:
+    if ended := _end(runs, status, **columns):
+        totals.count_ending(status)
+    return ended
+
+
+def _end(runs: QuerySet[Run], status: Run.Status, **columns: Any) -> bool:
     ended = {"finished_at": timezone.now(), "lease_expires_at": None, "activity": ""}
     return bool(runs.update(status=status, **ended, **columns))
 
 
-def _new_expiry() -> datetime:
-    return timezone.now() + timedelta(seconds=settings.LEASE_SECONDS)
+def _in(seconds: float) -> Expression:
+    return Now() + timedelta(seconds=seconds)

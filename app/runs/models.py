@@ -18,6 +18,13 @@ class Run(models.Model):
         FAILED = "failed"
         CANCELLED = "cancelled"
 
+    class Queue(models.TextChoices):
+        CPU = "cpu", "CPU"
+        GPU = "gpu", "GPU"
+        LOGS = "logs", "Logs"
+
+    ACTIVE = (Status.QUEUED, Status.RUNNING)
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     project = models.ForeignKey(Project, models.CASCADE, related_name="runs")
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
@@ -39,6 +46,16 @@ class Run(models.Model):
 
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
     attempt = models.PositiveSmallIntegerField(default=0)
+    # Defaults are the database's, so that the release before can still add rows during an upgrade.
+    queue = models.CharField(max_length=10, choices=Queue, default=Queue.CPU, db_default="cpu")
+    excused = models.PositiveSmallIntegerField(
+        default=0, db_default=0
+    )  # Attempts that do not count.
+    asked_for_a_gpu = models.BooleanField(
+        default=False, db_default=False
+    )  # And was sent to the CPU.
+    retry_at = models.DateTimeField(null=True)
+    worker = models.UUIDField(null=True)
     published_at = models.DateTimeField(null=True)
     lease_expires_at = models.DateTimeField(null=True)
     stage = models.CharField(max_length=20, blank=True)
@@ -62,6 +79,7 @@ class Run(models.Model):
         indexes = [
             models.Index(fields=["project", "-created_at"]),
             models.Index(fields=["project", "name", "-created_at"]),
+            models.Index(fields=["project", "verdict", "-created_at"]),
             models.Index(fields=["status", "created_at"]),
         ]
         constraints = [
@@ -80,7 +98,15 @@ class Run(models.Model):
 
     @property
     def is_active(self) -> bool:
-        return self.status in (self.Status.QUEUED, self.Status.RUNNING)
+        return self.status in self.ACTIVE
+
+    @property
+    def counted_attempts(self) -> int:
+        return self.attempt - self.excused
+
+    @property
+    def waits_for_a_gpu(self) -> bool:
+        return (self.status, self.queue) == (self.Status.QUEUED, self.Queue.GPU)
 
     def previous(self) -> "Run | None":
         """The finished run of the same name that was submitted last before it."""
@@ -150,3 +176,13 @@ class Finding(models.Model):
 
     def __str__(self) -> str:
         return self.title
+
+
+class UnusedBlob(models.Model):
+    """A blob that may have lost its last run. `unused_blobs` has the rules."""
+
+    digest = models.CharField(max_length=64, primary_key=True)
+    since = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.digest

@@ -6,6 +6,10 @@ from typing import Any
 from django.core.files.storage import FileSystemStorage
 
 
+class StorageUnavailable(OSError):
+    """Storage on another machine did not answer."""
+
+
 class AtomicFileSystemStorage(FileSystemStorage):
     """A name is either absent or complete and on disk. Names are hashes, so replacing is harmless."""
 

@@ -1,5 +1,6 @@
 """Make runs: store the file, commit the run, and only then ring for a worker."""
 
+import logging
 import tarfile
 import tempfile
 from collections.abc import Iterator
@@ -13,10 +14,12 @@ from django.conf import settings
 from django.core.files.base import ContentFile
 from django.db import IntegrityError, transaction
 
+from app import logs
 from app.accounts.models import Project, User
-from app.runs import baselines, blobs, lease
+from app.runs import baselines, blobs, lease, queues
 from app.runs.forms import UploadForm
 from app.runs.models import Run
+from compiler_core import phrases
 from compiler_core.export.result import printable
 from compiler_core.options import Options
 
@@ -32,9 +35,26 @@ _SAME_REQUEST = (
     "fail_on",
 )
 
+logger = logging.getLogger(__name__)
+
+
+class QueueFull(Exception):
+    """Its text is for the user."""
+
 
 class KeyReused(Exception):
     """An idempotency key came again with another request."""
+
+
+def require_room(project: Project, idempotency_key: str = "") -> None:
+    """Ask before the upload is read. A request that was accepted before needs no room."""
+    if project.runs.filter(status=Run.Status.QUEUED).count() < settings.QUEUE_PER_PROJECT:
+        return
+    if not (idempotency_key and project.runs.filter(idempotency_key=idempotency_key).exists()):
+        raise QueueFull(
+            f"This project has {phrases.count(settings.QUEUE_PER_PROJECT, 'run')} waiting, which is "
+            "its limit. Try again later, or cancel some."
+        )
 
 
 def submit(
@@ -64,6 +84,7 @@ def submit(
         branch=branch,
         ordered_at=baselines.first_submitted(project, name, branch, commit),
         commit=commit,
+        queue=queues.choose(upload, options.device),
         upload_blob=blobs.put(upload),
         upload_size=upload.seek(0, 2),
         inputs_blob=blobs.put(inputs) if inputs else "",
@@ -125,6 +146,7 @@ def rerun(
         # With no branch, a trial of an old upload is no baseline and clears no problem.
         commit=run.commit,
         ordered_at=run.ordered_at,
+        queue=run.queue if run.queue == Run.Queue.LOGS else queues.of_device(options.device),
         upload_blob=run.upload_blob,
         upload_size=run.upload_size,
         inputs_blob=blobs.put(inputs) if inputs else earlier_inputs,
@@ -160,8 +182,12 @@ def _create(**columns: Any) -> Run:
         earlier = key and columns["project"].runs.filter(idempotency_key=key).first()
         if not isinstance(earlier, Run):
             raise
+        if earlier.asked_for_a_gpu:
+            columns["options"] |= {"device": "cpu"}
         if any(getattr(earlier, name) != columns.get(name, "") for name in _SAME_REQUEST):
             raise KeyReused from None
         return earlier
+    with logs.about(run.pk):
+        logger.info("Accepted", extra={"project": run.project.slug, "queue": run.queue})
     transaction.on_commit(partial(lease.publish, run.pk))
     return run

@@ -21,6 +21,7 @@ urlpatterns = [
     path("runs/<uuid:pk>/", runs.detail, name="run"),
     path("runs/<uuid:pk>/progress/", runs.progress, name="run-progress"),
     path("runs/<uuid:pk>/cancel/", runs.cancel, name="run-cancel"),
+    path("runs/<uuid:pk>/to-cpu/", runs.send_to_the_cpu, name="run-to-cpu"),
     path("runs/<uuid:pk>/delete/", runs.delete, name="run-delete"),
     path("runs/<uuid:pk>/rerun/", uploads.rerun, name="run-rerun"),
     path("runs/<uuid:pk>/report/<slug:format_name>/", downloads.report, name="run-report"),

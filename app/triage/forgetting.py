@@ -3,6 +3,7 @@
 from django.db import transaction
 
 from app.accounts.models import Project
+from app.runs import references, unused_blobs
 from app.runs.models import Run
 from app.triage import recording
 from app.triage.models import Presence, Problem
@@ -18,6 +19,7 @@ def delete_run(run: Run) -> None:
         others = presence.problem.sightings.exclude(run=run)
         if earlier := others.filter(model_name=run.name, branch=run.branch).first():
             Presence.objects.filter(pk=presence.pk).update(shown_by=earlier.run_id)
+    unused_blobs.mark(references.of(Run.objects.filter(pk=run.pk)))
     Run.objects.filter(pk=run.pk).delete()
     for problem in Problem.objects.filter(pk__in=concerned).select_for_update():
         _recount(problem, project)

@@ -87,11 +87,13 @@ def views_for(user: User | None) -> dict[str, Q]:
 
 def ordered(project: Project) -> QuerySet[Problem]:
     """What nobody has looked at comes first; then regressions, the worst, and the latest."""
-    problems = project.problems.select_related("assignee", "first_seen", "last_seen")
+    problems = project.problems.select_related("assignee")
     on_default = Presence.objects.filter(branch=project.default_branch)
+    presences = Prefetch("presences", on_default, "on_default")
     unreviewed = Q(status=Status.TO_REVIEW)
+    # A join would fetch the sightings of every problem, and only then choose a page.
     return (
-        problems.prefetch_related(Prefetch("presences", on_default, "on_default"))
+        problems.prefetch_related(presences, "first_seen", "last_seen")
         .alias(is_unreviewed=unreviewed)
         .order_by("-is_unreviewed", "-is_regression", "-rank", "-last_seen_at", "-pk")
     )

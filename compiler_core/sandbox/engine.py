@@ -79,6 +79,11 @@ class Engine:
     def versions(self) -> dict[str, str]:
         return {"name": self.toolchain.name, **self.start().versions()}
 
+    def versions_so_far(self) -> dict[str, str]:
+        """Of this engine and its siblings, as far as they have started. It starts and awaits none."""
+        parents = [engine._parent for engine in (self, *self._siblings.values())]
+        return {k: v for p in parents if p and p.is_ready for k, v in p.versions().items()}
+
     def confinement_problem(self) -> str:
         """Why calls cannot be confined here; empty when the self-test passed."""
         parent = self.start()

@@ -43,6 +43,10 @@ class ParentProcess:
         self._reader = threading.Thread(target=self._read_replies, daemon=True)
         self._reader.start()
 
+    @property
+    def is_ready(self) -> bool:
+        return self._versions is not None
+
     def versions(self) -> dict[str, str]:
         """Waits until the engine is imported."""
         self._answered.wait(START_SECONDS)
@@ -71,7 +75,7 @@ class ParentProcess:
         with contextlib.suppress(OSError):
             self._process.stdin.close()
         with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(5 if self._versions is not None else 0)
+            self._process.wait(5 if self.is_ready else 0)
         self._process.kill()
         self._process.wait()
         self._reader.join()

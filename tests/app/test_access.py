@@ -23,7 +23,7 @@ PUBLIC = re.compile(
     r"/(healthz|accounts/(login/|link/.*|reset/.*|invitation/.*)|api/v1/(|docs|openapi.json))"
 )
 # These show nothing of any project.
-PERSONAL = re.compile(r"/(|projects/|rules/.*|accounts/(logout|password)/)")
+PERSONAL = re.compile(r"/(|projects/|workers/|rules/.*|accounts/(logout|password)/)")
 ADMINS_ONLY = "/settings/"
 WRITERS_ONLY = re.compile(r"/(projects/vision/upload|rerun|delete)/$")
 # Whatever a route could take to make its change.

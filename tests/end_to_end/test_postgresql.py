@@ -1,4 +1,4 @@
-"""Locks, JSON look-ups and refused bytes differ between databases, so these tests run on both."""
+"""Locks, JSON look-ups and refused bytes differ between the two installs, so these tests run on both."""
 
 import os
 import subprocess
@@ -9,12 +9,27 @@ from tests.support import programs
 
 APP = Path(__file__).parents[1] / "app"
 ON_BOTH = (
-    *("accounts", "api", "triage", "webhooks", "test_access.py", "test_migrations.py"),
-    *("runs/test_lease.py", "runs/test_pages.py", "runs/test_run_list.py"),
+    *(
+        "accounts",
+        "api",
+        "operations",
+        "triage",
+        "webhooks",
+        "test_access.py",
+        "test_migrations.py",
+    ),
+    *(
+        "runs/test_lease.py",
+        "runs/test_pages.py",
+        "runs/test_run_list.py",
+        "runs/test_queues.py",
+        "runs/test_upload.py",
+        "test_query_counts.py",
+    ),
 )
 
 
-def test_the_storage_triage_and_api_tests_pass_on_postgresql():
+def test_the_storage_queue_triage_and_api_tests_pass_on_postgresql_and_redis():
     command = [
         sys.executable,
         "-m",
@@ -23,8 +38,8 @@ def test_the_storage_triage_and_api_tests_pass_on_postgresql():
         "--tb=short",
         *(APP / name for name in ON_BOTH),
     ]
-    with programs.postgresql() as database:
-        environment = {**os.environ, "TEST_DATABASE_URL": database}
+    with programs.postgresql() as database, programs.redis() as broker:
+        environment = {**os.environ, "TEST_DATABASE_URL": database, "TEST_REDIS_URL": broker}
         ended = subprocess.run(
             command, env=environment, capture_output=True, text=True, check=False
         )

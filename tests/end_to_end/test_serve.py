@@ -7,8 +7,8 @@ import pytest
 import redis
 import tensorflow as tf
 
+from benchmarks.services import wait_for
 from tests.support import graphs, programs
-from tests.support.programs import wait_for
 from tests.support.server import PROGRAM, WITHOUT_LANDLOCK, Server, is_alive
 
 

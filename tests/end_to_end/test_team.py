@@ -14,9 +14,10 @@ from playwright.sync_api import expect
 from sarif_pydantic import Sarif
 
 from app.runs.examples import EXAMPLES as UPLOADS
+from benchmarks.services import wait_for
 from tests.support import hlo, logs
 from tests.support.accessibility import assert_accessible
-from tests.support.programs import require, wait_for
+from tests.support.programs import require
 from tests.support.receiver import receiver
 from tests.support.server import PROGRAM
 

@@ -1,97 +1,86 @@
 """Programs that some tests need, and throw-away servers."""
 
 import contextlib
-import glob
 import os
-import shutil
-import socket
+import signal
 import subprocess
-import tempfile
-import time
 
+import boto3
 import pytest
 
+from benchmarks import services
 
-def require(program, package, folders=()):
+WEED = (
+    "-ip=127.0.0.1",
+    "-ip.bind=127.0.0.1",
+    "-master.volumeSizeLimitMB=64",
+    "-volume.max=50",
+    "-master.telemetry=false",
+    "-s3.port.iceberg=0",
+)
+
+
+def require(program, package):
     """Skips the test without it, except under CI, where a skip would hide a broken set-up."""
-    found = shutil.which(program, path=os.pathsep.join([os.environ["PATH"], *folders]))
+    found = services.find(program)
     if found:
         return found
     message = f"{program} is not installed; get it with: apt-get install {package}"
     return pytest.fail(message) if os.environ.get("CI") else pytest.skip(message)
 
 
-def wait_for(condition, what, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.05)
-    return result
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+def from_conda_forge(program, package):
+    if not (found := services.find(program)):
+        pytest.skip(f"{program} is not installed; conda-forge has it, as {package}")
+    return found
 
 
 @contextlib.contextmanager
-def _running(command, is_ready, **options):
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, **options)
-    try:
-        wait_for(lambda: process.poll() is not None or is_ready(), command[0])
-        assert process.poll() is None, f"{command[0]} did not start"
-        yield
-    finally:
-        process.terminate()
-        process.wait()
-
-
-def _accepts(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+def bucket(folder):
+    """A real S3 server, and the settings that lead to a new bucket on it."""
+    ports = {part: services.free_port() for part in ("master", "volume", "filer", "s3")}
+    flags = [f"-{part}.port={port}" for part, port in ports.items()]
+    flags += [f"-{part}.port.grpc={services.free_port()}" for part in ports]
+    server = [
+        from_conda_forge("weed", "seaweedfs"),
+        "server",
+        "-s3",
+        f"-dir={folder}",
+        *flags,
+        *WEED,
+    ]
+    keys = {"AWS_ACCESS_KEY_ID": "tests", "AWS_SECRET_ACCESS_KEY": "only for tests"}
+    url = f"http://127.0.0.1:{ports['s3']}"
+    options = {"env": os.environ | keys, "stderr": subprocess.DEVNULL, "cwd": folder}
+    with services.Service(
+        server, lambda: services.accepts(ports["s3"]), url, options, signal.SIGKILL
+    ) as service:
+        client = boto3.client("s3", endpoint_url=url, **{k.lower(): v for k, v in keys.items()})
+        client.create_bucket(Bucket="blobs")
+        yield service, keys | {"AWS_ENDPOINT_URL": url, "GRAPHTRIAGE_BLOBS": "s3://blobs/team"}
 
 
 @contextlib.contextmanager
 def redis():
-    port = free_port()
-    command = [require("redis-server", "redis-server"), "--bind", "127.0.0.1", "--port", str(port)]
-    with _running([*command, "--save", ""], lambda: _accepts(port)):
-        yield f"redis://127.0.0.1:{port}/0"
+    require("redis-server", "redis-server")
+    with services.redis() as service:
+        yield service.url
 
 
 @contextlib.contextmanager
 def postgresql():
-    initdb = require("initdb", "postgresql", sorted(glob.glob("/usr/lib/postgresql/*/bin")))
-    programs = os.path.dirname(os.path.realpath(initdb))
-    port = str(free_port())
-    with tempfile.TemporaryDirectory() as folder:
-        options = {"cwd": folder, "stderr": subprocess.DEVNULL}
-        if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
-            shutil.chown(folder, "nobody")
-            options["user"] = "nobody"
-        setup = [
-            initdb,
-            "-D",
-            "data",
-            "-U",
-            "graphtriage",
-            "-A",
-            "trust",
-            "-E",
-            "UTF8",
-            "--no-locale",
-            "--no-sync",
-        ]
-        subprocess.run(setup, check=True, stdout=subprocess.DEVNULL, **options)
-        address = ["-h", "127.0.0.1", "-p", port]
+    require("initdb", "postgresql")
+    with services.postgresql() as service:
+        yield service.url
 
-        def is_ready():
-            return (
-                subprocess.run([f"{programs}/pg_isready", "-q", *address], check=False).returncode
-                == 0
-            )
 
-        with _running(
-            [f"{programs}/postgres", "-D", "data", "-k", folder, *address], is_ready, **options
-        ):
-            yield f"postgres://graphtriage@127.0.0.1:{port}/postgres"
+def require_team_services():
+    require("redis-server", "redis-server")
+    require("initdb", "postgresql")
+
+
+def require_own_mounts():
+    as_a_user = ["--map-current-user", "--keep-caps"] if os.geteuid() else []
+    command = ["unshare", *as_a_user, "--mount", "mount", "-t", "tmpfs", "probe", "/tmp"]
+    if subprocess.run(command, capture_output=True, check=False).returncode:
+        pytest.skip("a filesystem of its own needs root, or user namespaces")

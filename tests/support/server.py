@@ -8,7 +8,7 @@ from pathlib import Path
 
 import requests
 
-from tests.support.programs import wait_for
+from benchmarks.services import wait_for
 
 PROGRAM = str(Path(sys.executable).with_name("graphtriage"))
 

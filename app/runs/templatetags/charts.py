@@ -3,7 +3,7 @@
 import math
 
 from django import template
-from django.utils.html import format_html, format_html_join
+from django.utils.html import format_html
 
 from compiler_core import phrases
 from compiler_core.report import OutputCheck
@@ -66,18 +66,18 @@ def error_bar(check: OutputCheck) -> str:
 def columns(days: list[int]) -> str:
     """A column for each day, the latest on the right."""
     heights = [max(2, round(20 * runs / max(days))) if runs else 1 for runs in days]
+
+    def outline(is_empty: bool) -> str:
+        own = ((day, height) for day, height in enumerate(heights) if (height == 1) == is_empty)
+        return "".join(f"M{7 * day} 20v-{height}h5v{height}z" for day, height in own)
+
     return format_html(
-        '<svg class="days" viewBox="0 0 {} 20" role="img" aria-label="{}"><title>{}</title>{}</svg>',
+        '<svg class="days" viewBox="0 0 {} 20" role="img" aria-label="{}"><title>{}</title>'
+        '<path class="none" d="{}"/><path d="{}"/></svg>',
         7 * len(days),
         *[f"In {phrases.count(sum(days), 'run')} of the last {len(days)} days"] * 2,
-        format_html_join(
-            "",
-            '<rect class="{}" x="{}" y="{}" width="5" height="{}"/>',
-            (
-                ("none" * (height == 1), 7 * day, 20 - height, height)
-                for day, height in enumerate(heights)
-            ),
-        ),
+        outline(is_empty=True),
+        outline(is_empty=False),
     )
 
 

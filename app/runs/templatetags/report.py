@@ -17,6 +17,7 @@ register.filter("explain_source", phrases.variable_source)
 register.filter("size", phrases.size)
 register.filter("listing", phrases.listing)
 register.filter("flops", phrases.flops)
+register.filter("engines", phrases.engines)
 register.filter("measure", phrases.measure)
 
 BASES = {

@@ -1,8 +1,8 @@
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
+from app import paging
 from app.accounts.access import can_write, visible_projects
 from app.runs import trends
 from app.runs.filters import RunFilters
@@ -23,13 +23,13 @@ def run_list(request: HttpRequest, slug: str) -> HttpResponse:
     project = project_or_404(request, slug)
     filters = RunFilters(request.GET)
     runs = filters.apply(project.runs.defer("report", "options"))
-    page = Paginator(runs, RUNS_PER_PAGE).get_page(request.GET.get("page"))
+    page = paging.page_of(runs, request.GET.get("page"), RUNS_PER_PAGE)
     context = {
         **upload_context(project),
         "page": page,
         "filters": filters,
         "is_new": not page and not filters.has_changed(),
-        "trends": trends.of(runs),
+        "trends": trends.of(runs) if page else [],
         "any_active": any(run.is_active for run in page),
         "can_write": can_write(request, project),
     }

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from django_htmx.http import HttpResponseClientRefresh
 
 from app.accounts.access import can_write, require_write
-from app.runs import lease
+from app.runs import lease, waiting
 from app.runs.models import Run
 from app.runs.views import report_page
 from app.runs.views.lookup import run_or_404
@@ -33,7 +33,8 @@ def detail(request: HttpRequest, pk: UUID) -> HttpResponse:
 @require_safe
 def progress(request: HttpRequest, pk: UUID) -> HttpResponse:
     run = run_or_404(request, pk)
-    if not run.is_active:
+    # The buttons above the progress depend on it.
+    if not run.is_active or request.GET.get("gpu") == str(not run.waits_for_a_gpu):
         return HttpResponseClientRefresh()
     return render(request, "runs/partials/progress.html", {"run": run, **_progress_context(run)})
 
@@ -53,6 +54,15 @@ def cancel(request: HttpRequest, pk: UUID) -> HttpResponse:
     return redirect(run)
 
 
+@require_POST
+def send_to_the_cpu(request: HttpRequest, pk: UUID) -> HttpResponse:
+    run = run_or_404(request, pk)
+    require_write(request, run.project)
+    if not lease.send_to_the_cpu(run):
+        messages.error(request, "This run is no longer waiting for a GPU.")
+    return redirect(run)
+
+
 @require_http_methods(["GET", "HEAD", "POST"])
 def delete(request: HttpRequest, pk: UUID) -> HttpResponse:
     run = run_or_404(request, pk)
@@ -67,5 +77,5 @@ def delete(request: HttpRequest, pk: UUID) -> HttpResponse:
 def _progress_context(run: Run) -> dict[str, Any]:
     current = STAGE_NAMES.index(run.stage) if run.stage in STAGE_NAMES else -1
     states = ["done"] * current + ["running"] * (current >= 0) + ["waiting"] * len(STAGE_NAMES)
-    ahead = Run.objects.filter(status__in=["queued", "running"], created_at__lt=run.created_at)
-    return {"stages": list(zip(STAGE_NAMES, states, strict=False)), "ahead": ahead.count}
+    waits = waiting.reason(run) if run.status == Run.Status.QUEUED else ""
+    return {"stages": list(zip(STAGE_NAMES, states, strict=False)), "waits": waits}

@@ -2,6 +2,8 @@ from typing import Any
 from uuid import UUID
 
 from django.conf import settings
+from django.contrib import messages
+from django.forms import BaseForm
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
@@ -35,7 +37,7 @@ def upload(request: HttpRequest, slug: str) -> HttpResponse:
         return render(request, "runs/upload.html", upload_context(project))
     form = UploadForm(request.POST, request.FILES)
     by_htmx = "HX-Request" in request.headers
-    if form.is_valid():
+    if form.is_valid() and _has_room(project, form):
         run = submit.from_form(project, user_of(request), form)
         return HttpResponseClientRedirect(run.get_absolute_url()) if by_htmx else redirect(run)
     # Only the errors are swapped in, so the chosen files and options stay.
@@ -50,6 +52,11 @@ def example(request: HttpRequest, slug: str, key: str) -> HttpResponse:
     if key not in EXAMPLES:
         raise Http404
     chosen = EXAMPLES[key]
+    try:
+        submit.require_room(project)
+    except submit.QueueFull as error:
+        messages.error(request, str(error))
+        return redirect(project)
     with chosen.path.open("rb") as file:
         return redirect(
             submit.submit(
@@ -64,7 +71,7 @@ def rerun(request: HttpRequest, pk: UUID) -> HttpResponse:
     form = (
         RerunForm(run, request.POST, request.FILES) if request.method == "POST" else RerunForm(run)
     )
-    if form.is_valid():
+    if form.is_valid() and _has_room(run.project, form):
         inputs, keep = form.cleaned_data["inputs"], form.cleaned_data.get("keep_inputs", False)
         return redirect(
             submit.rerun(
@@ -73,3 +80,11 @@ def rerun(request: HttpRequest, pk: UUID) -> HttpResponse:
         )
     context = {"run": run, "project": run.project, "form": form}
     return render(request, "runs/rerun.html", context, status=422 if form.errors else 200)
+
+
+def _has_room(project: Project, form: BaseForm) -> bool:
+    try:
+        submit.require_room(project)
+    except submit.QueueFull as error:
+        form.add_error(None, str(error))
+    return not form.errors

@@ -46,7 +46,7 @@ def test_json_has_one_line_for_each_file_in_order_and_a_refusal_decides_the_stat
         ("hazard.pb unknown.pb --fail-on hazard", 1),
         ("unknown.pb --fail-on hazard", 3),
         ("healthy.pb --input x=two", 2),
-        ("healthy.pb --device gpu", 2),
+        ("healthy.pb --device tpu", 2),
     ],
 )
 def test_the_exit_status_is_the_first_that_applies(folder, arguments, status):

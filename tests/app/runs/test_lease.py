@@ -1,3 +1,4 @@
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -72,6 +73,7 @@ def test_a_report_that_cannot_be_stored_whole_leaves_nothing(project):
     assert (current(run).status, run.passes.count()) == ("running", 0)
 
 
+@pytest.mark.skipif("TEST_REDIS_URL" in os.environ, reason="this is about the embedded broker")
 def test_an_upload_waits_while_the_broker_is_down(project, settings):
     queue = settings.DATA_DIR / "queue"
     moved = queue.rename(queue.with_name("away"))

@@ -1,5 +1,6 @@
 import msgspec
 
+from app.runs.models import Run
 from tests.support.reports import made_up_report
 from tests.support.runs import stored
 
@@ -24,3 +25,15 @@ def test_the_run_list_filters_and_plots(signed_in, project):
     assert listed(name="res") == [bad, good]
     assert listed(branch="fix", verdict="clean") == [good]
     assert signed_in().get("/projects/vision/").text.count("<figure") == 1
+
+
+def test_a_long_list_is_counted_only_some_pages_ahead(signed_in, project):
+    Run.objects.bulk_create(Run(project=project, name=f"n{i}", upload_size=1) for i in range(1200))
+    pages = {
+        "": "1 of over 21",
+        "4": "4 of 24",
+        "999999999999999": "1 of over 21",
+        "99": "24 of 24",
+    }
+    for asked, said in pages.items():
+        assert f"Page {said}<" in signed_in().get(f"/projects/vision/?page={asked}").text

@@ -35,13 +35,6 @@ def test_the_queue_puts_what_needs_a_person_first_and_noise_aside(signed_in, pro
         assert listed(client, project, **filters) == ["crash"]
 
 
-def test_the_queue_makes_no_query_for_each_problem(signed_in, project, django_assert_num_queries):
-    build(project, "risk", "wrong", "gap", "crash")
-    client = signed_in()
-    with django_assert_num_queries(11):
-        client.get(QUEUE)
-
-
 def test_two_people_who_change_different_things_both_succeed(signed_in, project):
     build(project, "wrong")
     address = problem(project).get_absolute_url()

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from app.accounts import links
@@ -13,7 +14,7 @@ class Command(BaseCommand):
         parser.add_argument("username", nargs="?", help="Default: the first admin.")
         parser.add_argument("--project", metavar="SLUG", help="Add the user to this project.")
         parser.add_argument("--role", choices=Membership.Role.values, default="member")
-        parser.add_argument("--url", default="http://127.0.0.1:8000", help="The server's address.")
+        parser.add_argument("--url", default=settings.PUBLIC_URL, help="Default: GRAPHTRIAGE_URL.")
 
     def handle(self, *args: Any, username: str | None, project: str | None, **options: Any) -> None:
         user = User.objects.filter(username=username).first() if username else links.first_admin()

@@ -2,31 +2,62 @@
 
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
 
-from app import data_folder
+from app import data_folder, logs
+from app.settings import production, services
 from compiler_core.limits import Limits
 
 env = environ.Env()
 
+
+def _number(name: str, default: int, least: int = 1) -> int:
+    text = env.str(name, "").strip() or str(default)
+    if not text.isdecimal() or int(text) < least:
+        raise ImproperlyConfigured(f"{name} must be a whole number, {least} or more, not {text!r}.")
+    return int(text)
+
+
+def _choice(name: str, default: str, *choices: str) -> str:
+    chosen: str = env.str(name, "").strip().lower() or default
+    if chosen not in choices:
+        raise ImproperlyConfigured(f"{name} must be one of {', '.join(choices)}, not {chosen!r}.")
+    return chosen
+
+
+IS_PRODUCTION = _choice("GRAPHTRIAGE_PRODUCTION", "0", "0", "1") == "1"
 DATA_DIR = data_folder.prepare(data_folder.locate())
+JOB_DIR = Path(env.str("GRAPHTRIAGE_JOB_DIR", "") or DATA_DIR / "tmp").expanduser().resolve()
 # A wheel carries templates and static files inside this package; a checkout has them beside it.
-PACKAGE_DIR = Path(__file__).parent
+PACKAGE_DIR = Path(__file__).parents[1]
 ASSETS_DIR = PACKAGE_DIR if (PACKAGE_DIR / "templates").is_dir() else PACKAGE_DIR.parent
 
 LIMITS = Limits.from_environment()
 ALLOW_UNCONFINED = env.bool("GRAPHTRIAGE_ALLOW_UNCONFINED", False)
 # `serve` sets this from its self-test.
 SANDBOX_PROBLEM = env.str("GRAPHTRIAGE_SANDBOX_PROBLEM", "")
-LEASE_SECONDS = env.int("GRAPHTRIAGE_LEASE_SECONDS", 30)
-API_REQUESTS_PER_MINUTE = env.int("GRAPHTRIAGE_API_REQUESTS_PER_MINUTE", 3000)
+LEASE_SECONDS = _number("GRAPHTRIAGE_LEASE_SECONDS", 30)
+API_REQUESTS_PER_MINUTE = _number("GRAPHTRIAGE_API_REQUESTS_PER_MINUTE", 3000, least=0)
+QUEUE_PER_PROJECT = _number("GRAPHTRIAGE_QUEUE_PER_PROJECT", 1000)
+KEEP_DAYS = _number("GRAPHTRIAGE_KEEP_DAYS", 0, least=0)
+PROXIES = _number("GRAPHTRIAGE_PROXIES", int(IS_PRODUCTION), least=0)
+METRICS_TOKEN = env.str("GRAPHTRIAGE_METRICS_TOKEN", "")
 WEBHOOK_HOSTS = env.list("GRAPHTRIAGE_WEBHOOK_HOSTS", default=[])
 # For links in messages. `serve` sets it to where it listens.
 PUBLIC_URL = env.str("GRAPHTRIAGE_URL", "http://127.0.0.1:8000").rstrip("/")
 
-SECRET_KEY = env.str("GRAPHTRIAGE_SECRET_KEY", "") or data_folder.secret_key(DATA_DIR)
+SECRET_KEY = env.str("GRAPHTRIAGE_SECRET_KEY", "")
+if IS_PRODUCTION:
+    production.require(SECRET_KEY, PUBLIC_URL)
+    from app.settings.production import *  # noqa: F403
+
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+SECRET_KEY = SECRET_KEY or data_folder.secret_key(DATA_DIR)
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("GRAPHTRIAGE_HOSTS", default=[])]
+ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "localhost")
 ROOT_URLCONF = "app.urls"
 USE_TZ = True
 TIME_ZONE = "UTC"
@@ -43,11 +74,14 @@ INSTALLED_APPS = [
     "django_htmx",
     "ninja",
     "app.accounts",
+    "app.operations",
     "app.runs",
     "app.triage",
     "app.webhooks",
 ]
 MIDDLEWARE = [
+    "app.operations.probes.answer_probes",
+    "app.middleware.client_address",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "app.middleware.content_security_policy",
@@ -78,24 +112,10 @@ TEMPLATES = [
     }
 ]
 
-DATABASES: dict[str, dict[str, Any]] = {
-    "default": {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "graphtriage.sqlite3"}
-}
-if env.str("DATABASE_URL", ""):
-    DATABASES["default"] = env.db("DATABASE_URL")
-if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
-    # A deferred transaction that starts to write fails at once if another has; this one waits.
-    DATABASES["default"]["OPTIONS"] = {
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 30,
-        "init_command": "PRAGMA journal_mode=WAL",
-    }
+DATABASES = {"default": services.database(env.str("DATABASE_URL", ""), DATA_DIR)}
 
 STORAGES = {
-    "default": {
-        "BACKEND": "app.runs.storage.AtomicFileSystemStorage",
-        "OPTIONS": {"location": DATA_DIR / "blobs"},
-    },
+    "default": services.blob_storage(env.str("GRAPHTRIAGE_BLOBS", "") or str(DATA_DIR / "blobs")),
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 STATIC_URL = "/static/"
@@ -122,25 +142,35 @@ CELERY_BROKER_URL = env.str("REDIS_URL", "") or "filesystem://localhost"
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"socket_connect_timeout": 2, "socket_timeout": 5}
 if CELERY_BROKER_URL.startswith("filesystem:"):
     CELERY_BROKER_TRANSPORT = "app.broker:Transport"
-    CELERY_BROKER_TRANSPORT_OPTIONS = {
-        "data_folder_in": str(DATA_DIR / "queue"),
-        "data_folder_out": str(DATA_DIR / "queue"),
-        "control_folder": str(DATA_DIR / "queue" / "control"),
-        "polling_interval": 0.05,
-    }
+    CELERY_BROKER_TRANSPORT_OPTIONS = services.embedded_broker(DATA_DIR / "queue")
+CELERY_TASK_QUEUES: dict[str, Any] = {
+    "celery": {},
+    "logs": {"exchange": "logs", "routing_key": "logs"},
+}
 CELERY_IMPORTS = ["workers.tasks"]
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_ACKS_LATE = True
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False
+CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_PROC_ALIVE_TIMEOUT = 30
+CELERY_WORKER_LOST_WAIT = 0.5
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"django.request": {"level": "ERROR"}},
-}
+LOGGING = logs.configuration(
+    _choice("GRAPHTRIAGE_LOG_FORMAT", "json" if IS_PRODUCTION else "text", *logs.FORMATTERS),
+    _choice(
+        "GRAPHTRIAGE_LOG_LEVEL", "info" if IS_PRODUCTION else "warning", "info", "warning"
+    ).upper(),
+)
+
+OIDC_ISSUER = env.str("GRAPHTRIAGE_OIDC_ISSUER", "")
+OIDC_NAME = (env.str("GRAPHTRIAGE_OIDC_NAME", "") or "single sign-on") if OIDC_ISSUER else ""
+if OIDC_ISSUER:
+    services.require_extra("oidc", "allauth", "GRAPHTRIAGE_OIDC_ISSUER")
+    from app.settings.oidc import *  # noqa: F403
+    from app.settings.oidc import OIDC_APPS, OIDC_MIDDLEWARE
+
+    INSTALLED_APPS += OIDC_APPS
+    MIDDLEWARE += OIDC_MIDDLEWARE

@@ -1,0 +1,57 @@
+"""The server's own log. A line that is about a run carries its id."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+_run: ContextVar[str | None] = ContextVar("run", default=None)
+
+FORMATTERS: dict[str, dict[str, Any]] = {
+    "text": {"format": "%(asctime)s %(levelname)s %(name)s: %(about)s%(message)s"},
+    "json": {
+        "()": "pythonjsonlogger.json.JsonFormatter",
+        "fmt": "%(levelname)s %(name)s %(process)s %(message)s",
+        "rename_fields": {"levelname": "level", "name": "logger"},
+        "timestamp": "time",
+    },
+}
+
+
+@contextmanager
+def about(run_id: object) -> Iterator[None]:
+    token = _run.set(str(run_id))
+    try:
+        yield
+    finally:
+        _run.reset(token)
+
+
+def configuration(form: str, level: str) -> dict[str, Any]:
+    def name_the_run(record: logging.LogRecord) -> bool:
+        vars(record).pop("request", None)  # Django adds it, and its address may hold a secret.
+        run = _run.get()
+        if form == "text":
+            record.about = f"run {run}: " if run else ""
+        elif run:
+            record.run = run
+        return True
+
+    handler = {"class": "logging.StreamHandler", "formatter": form, "filters": [name_the_run]}
+    return {
+        "version": 1,
+        "disable_existing_loggers": False,
+        "formatters": {form: FORMATTERS[form]},
+        "handlers": {"console": handler},
+        "root": {"handlers": ["console"], "level": "WARNING"},
+        "loggers": {
+            "app": {"level": level},
+            "workers": {"level": level},
+            "django.request": {"level": "ERROR"},
+            "multiprocessing": {"handlers": ["console"], "propagate": False},  # Celery's pool.
+            "gunicorn.error": {"level": "WARNING", "handlers": [], "propagate": True},
+            # Sign-in links and invitations are addresses, so none is logged.
+            "gunicorn.access": {"level": "ERROR", "handlers": []},
+        },
+    }

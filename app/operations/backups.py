@@ -1,0 +1,96 @@
+"""A backup is a folder: `rows.jsonl.zst`, and `blobs/` as the server stores them."""
+
+import hashlib
+import io
+import tempfile
+from pathlib import Path
+from typing import IO, NamedTuple
+
+import zstandard
+from django.core.files import File
+from django.core.files.storage import Storage, default_storage
+from django.core.management import call_command
+
+from app.operations import rows
+from app.operations.rows import Unusable
+from app.runs import blobs, references
+from app.runs.models import Run
+from app.runs.storage import AtomicFileSystemStorage
+from compiler_core.limits import MIB
+
+ROWS, BLOBS = "rows.jsonl.zst", "blobs"
+
+
+class Outcome(NamedTuple):
+    runs: int
+    blobs_copied: int
+    lost: list[str]  # Blobs that are damaged in the source, and uploads that it lacks.
+
+
+def make(folder: Path) -> Outcome:
+    """The server may be running. An earlier backup there stays whole until this one is."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    target = _storage_in(folder)
+    with tempfile.TemporaryFile(dir=folder) as draft:
+        packer = zstandard.ZstdCompressor(write_checksum=True).stream_writer(draft, closefd=False)
+        with rows.one_moment(), io.TextIOWrapper(packer, "utf-8") as text:
+            rows.dump(text)
+            needed, uploads, runs = (
+                references.of(Run.objects.all()),
+                _uploads(),
+                Run.objects.count(),
+            )
+        stored = set(blobs.digests())
+        copied, damaged = _copy(needed & stored, default_storage, target)
+        AtomicFileSystemStorage(folder).save(ROWS, File(draft))
+    return Outcome(runs, copied, sorted(damaged | (uploads - stored)))
+
+
+def restore(folder: Path) -> Outcome:
+    if not (folder / ROWS).is_file():
+        raise Unusable(f"{folder} is not a backup: it has no {ROWS}.")
+    if rows.is_in_use():
+        raise Unusable("This database has users or projects already. Restore into a new one.")
+    source = _storage_in(folder)
+    # Blobs first, so that no run is ever without its own.
+    copied, damaged = _copy(set(blobs.digests(source)), source, default_storage)
+    try:
+        with zstandard.open(folder / ROWS, "rt", encoding="utf-8") as text:
+            rows.load(text)
+    except (zstandard.ZstdError, ValueError, StopIteration) as error:
+        raise Unusable(f"{folder / ROWS} is damaged: {error}") from error
+    call_command("migrate", verbosity=0)
+    return Outcome(
+        Run.objects.count(), copied, sorted(damaged | (_uploads() - set(blobs.digests())))
+    )
+
+
+def _uploads() -> set[str]:
+    return set(Run.objects.order_by().values_list("upload_blob", flat=True))
+
+
+def _storage_in(folder: Path) -> Storage:
+    return AtomicFileSystemStorage(folder / BLOBS)
+
+
+def _copy(digests: set[str], source: Storage, target: Storage) -> tuple[int, set[str]]:
+    """How many the target lacked and now has, and those that are damaged."""
+    wanted, damaged = digests - set(blobs.digests(target)), set()
+    for digest in sorted(wanted):
+        with source.open(blobs.name_of(digest)) as packed:
+            if _is_whole(packed, digest):
+                packed.seek(0)
+                target.save(blobs.name_of(digest), packed)
+            else:
+                damaged.add(digest)
+    return len(wanted - damaged), damaged
+
+
+def _is_whole(packed: IO[bytes], digest: str) -> bool:
+    hashed = hashlib.sha256()
+    try:
+        for chunk in zstandard.ZstdDecompressor().read_to_iter(packed, write_size=MIB):
+            hashed.update(chunk)
+    except zstandard.ZstdError:
+        return False
+    return hashed.hexdigest() == digest

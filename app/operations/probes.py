@@ -1,0 +1,48 @@
+"""What a load balancer and Prometheus ask. They come by address and over plain HTTP."""
+
+import logging
+import secrets
+from collections.abc import Callable
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_safe
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from app.middleware import Handler
+from app.operations import health
+from app.operations.metrics import Install
+from app.views import healthz
+
+logger = logging.getLogger(__name__)
+
+
+@require_safe
+def readyz(request: HttpRequest) -> HttpResponse:
+    """Anyone may ask, so what is wrong goes only to the log."""
+    problems = {name: check() for name, check in health.FOR_AN_UPLOAD.items()}
+    for name in filter(problems.get, problems):
+        logger.warning("Not ready: %s: %s", name, problems[name])
+    lines = "".join(f"{name}: {'failing' if said else 'ok'}\n" for name, said in problems.items())
+    return HttpResponse(lines, "text/plain", status=503 if any(problems.values()) else 200)
+
+
+@require_safe
+def metrics(request: HttpRequest) -> HttpResponse:
+    given, wanted = request.headers.get("Authorization", ""), f"Bearer {settings.METRICS_TOKEN}"
+    if not settings.METRICS_TOKEN or not secrets.compare_digest(given.encode(), wanted.encode()):
+        said = "Send 'Authorization: Bearer' and the server's GRAPHTRIAGE_METRICS_TOKEN.\n"
+        return HttpResponse(said, "text/plain", status=401, headers={"WWW-Authenticate": "Bearer"})
+    return HttpResponse(generate_latest(Install()), CONTENT_TYPE_LATEST)
+
+
+PROBES: dict[str, Callable[[HttpRequest], HttpResponse]] = {
+    "/healthz": healthz,
+    "/readyz": readyz,
+    "/metrics": metrics,
+}
+
+
+def answer_probes(get_response: Handler) -> Handler:
+    """Ahead of the check of the host name, and of the redirect to HTTPS."""
+    return lambda request: PROBES.get(request.path, get_response)(request)

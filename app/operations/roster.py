@@ -1,0 +1,78 @@
+"""Which workers there are. One that has been silent for a lease's time is taken for gone."""
+
+from collections import Counter
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.db import IntegrityError, transaction
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Now
+
+from app.operations.models import Worker
+from app.runs.models import Run
+from compiler_core import phrases
+
+Role, Queue = Worker.Role, Run.Queue
+
+# A CPU worker takes logs too, so that none waits for lack of a worker of its own.
+QUEUES: dict[str, tuple[Run.Queue, ...]] = {
+    Role.CPU: (Queue.CPU, Queue.LOGS),
+    Role.GPU: (Queue.GPU,),
+    Role.LOGS: (Queue.LOGS,),
+    Role.SWEEPER: (),
+}
+
+
+def present() -> QuerySet[Worker]:
+    return Worker.objects.exclude(_is_gone())
+
+
+def serving(queue: str) -> list[Worker]:
+    return list(present().filter(role__in=[role for role, own in QUEUES.items() if queue in own]))
+
+
+def describe_devices() -> str:
+    """What an upload can run on at this moment."""
+    ready = [
+        worker for worker in present().filter(problem="") if worker.role in (Role.CPU, Role.GPU)
+    ]
+    cards = Counter(worker.device for worker in ready if worker.role == Role.GPU)
+    listed = phrases.listing(f"{count} \u00d7 {name}" for name, count in cards.items())
+    said = [f"GPUs: {listed}." if cards else "No GPU worker is ready, so a GPU run would wait."]
+    if all(worker.role != Role.CPU for worker in ready):
+        said.append("No CPU worker is ready.")
+    toolchains = {phrases.engines(versions) for w in ready for versions in w.toolchains.values()}
+    return " ".join([*said, *(f"{engines}." for engines in sorted(toolchains))])
+
+
+def announce(worker_id: UUID, **facts: Any) -> None:
+    if not Worker.objects.filter(pk=worker_id).update(seen_at=Now(), **facts):
+        Worker.objects.bulk_create(
+            [Worker(worker_id, seen_at=Now(), **facts)], ignore_conflicts=True
+        )
+
+
+def hold_gpu(worker_id: UUID) -> bool:
+    """Whether this worker is, from now until it falls silent, the only one that uses its GPU."""
+    forget_the_gone()
+    try:
+        with transaction.atomic():
+            return bool(Worker.objects.filter(pk=worker_id).update(holds_gpu=True, seen_at=Now()))
+    except IntegrityError:
+        return False
+
+
+def withdraw(worker_id: UUID) -> None:
+    Worker.objects.filter(pk=worker_id).delete()
+
+
+def forget_the_gone() -> None:
+    gone = Worker.objects.filter(_is_gone())
+    if gone.exists():
+        gone.delete()
+
+
+def _is_gone() -> Q:
+    return Q(seen_at__lte=Now() - timedelta(seconds=settings.LEASE_SECONDS))

@@ -1,0 +1,145 @@
+"""Every row of the database as JSON lines, in a form that SQLite and PostgreSQL share.
+
+The first line names the migrations that the rows fit. A later release loads them into those
+tables and then migrates, so an old backup needs no reader of its own.
+"""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import IO, Any
+
+from django.apps.registry import Apps
+from django.core.management.color import no_style
+from django.db import connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.db.models import JSONField
+
+FORMAT = 1
+BATCH = 1000
+# They mean nothing to another install, or later.
+LEFT_OUT = ("operations.worker", "runs.unusedblob")
+
+
+class Unusable(Exception):
+    """Its text is for the operator."""
+
+
+@contextmanager
+def one_moment() -> Iterator[None]:
+    """Every query inside sees the same rows, and holds up no writer."""
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            with transaction.atomic():
+                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+                yield
+            return
+        cursor.execute("BEGIN DEFERRED")  # Django's own would take the lock for writing.
+        try:
+            yield
+        finally:
+            cursor.execute("ROLLBACK")
+
+
+def dump(out: IO[str]) -> None:
+    loader = MigrationExecutor(connection).loader
+    leaves = loader.graph.leaf_nodes()
+    _write(out, {"format": FORMAT, "migrations": leaves})
+    for label, model in _models(loader.project_state(leaves).apps).items():
+        columns = [field.attname for field in model._meta.concrete_fields]
+        _write(out, {"model": label, "columns": columns})
+        for row in model._base_manager.order_by().values_list(*columns).iterator(BATCH):
+            _write(out, row)
+    _write(out, {"end": True})
+
+
+def load(lines: IO[str]) -> None:
+    """Into a database that has no project and no user. It gets all of the rows or none."""
+    records = map(json.loads, lines)
+    apps = _migrate_to(next(records))
+    models = _models(apps)
+    with transaction.atomic():
+        heading = next(records)
+        while "end" not in heading:
+            following: list[dict[str, Any]] = []
+            _insert(models[heading["model"]], heading["columns"], _rows(records, following))
+            if not following:
+                raise Unusable("The backup is cut off.")
+            [heading] = following
+        with connection.cursor() as cursor:
+            for statement in connection.ops.sequence_reset_sql(no_style(), list(models.values())):
+                cursor.execute(statement)
+
+
+def is_in_use() -> bool:
+    with connection.cursor() as cursor:
+        for table in {"accounts_project", "accounts_user"} & {
+            *connection.introspection.table_names()
+        }:
+            cursor.execute(f"SELECT 1 FROM {table} LIMIT 1")
+            if cursor.fetchone():
+                return True
+    return False
+
+
+def _migrate_to(header: dict[str, Any]) -> Apps:
+    executor = MigrationExecutor(connection)
+    graph, leaves = executor.loader.graph, [tuple(leaf) for leaf in header["migrations"]]
+    unknown = sorted(app for app, name in leaves if (app, name) not in graph.nodes)
+    if header["format"] != FORMAT or unknown:
+        raise Unusable(
+            "The backup is from a later Graphtriage, or from one with OpenID Connect set up. "
+            f"Restore it with the same. Not known here: {', '.join(unknown) or 'its format'}."
+        )
+    _drop_everything(executor)
+    executor = MigrationExecutor(connection)
+    return executor.migrate(leaves).apps
+
+
+def _drop_everything(executor: MigrationExecutor) -> None:
+    """A server that was started once has made empty tables, which may be later than the backup's."""
+    tables = {model._meta.db_table for model in _all_models(executor.loader.project_state().apps)}
+    tables.add(executor.recorder.Migration._meta.db_table)
+    with connection.schema_editor() as editor:
+        for table in tables & {*connection.introspection.table_names()}:
+            editor.execute(editor.sql_delete_table % {"table": editor.quote_name(table)})
+
+
+def _all_models(apps: Apps) -> list[Any]:
+    return [model for model in apps.get_models(include_auto_created=True) if not model._meta.proxy]
+
+
+def _models(apps: Apps) -> dict[str, Any]:
+    named = {model._meta.label_lower: model for model in _all_models(apps)}
+    return {label: model for label, model in named.items() if label not in LEFT_OUT}
+
+
+def _rows(records: Iterator[Any], following: list[dict[str, Any]]) -> Iterator[list[Any]]:
+    for record in records:
+        if isinstance(record, dict):
+            following.append(record)
+            return
+        yield record
+
+
+def _insert(model: Any, columns: list[str], rows: Iterable[list[Any]]) -> None:
+    fields = [model._meta.get_field(column) for column in columns]
+    for field in fields:  # The model is a migration's own copy.
+        field.auto_now = field.auto_now_add = False
+
+    def instance(row: list[Any]) -> Any:
+        values = (
+            v if isinstance(f, JSONField) else f.to_python(v)
+            for f, v in zip(fields, row, strict=True)
+        )
+        return model(**dict(zip(columns, values, strict=True)))
+
+    instances = map(instance, rows)
+    while batch := list(islice(instances, BATCH)):
+        model._base_manager.bulk_create(batch)
+
+
+def _write(out: IO[str], record: object) -> None:
+    # `str` keeps a time's microseconds, which Django's own encoder drops.
+    out.write(json.dumps(record, default=str) + "\n")

@@ -1,0 +1,51 @@
+"""Which queue a run waits in, and the broker's side of it."""
+
+import re
+from typing import IO, Any
+
+from kombu.exceptions import ChannelError
+
+from app.celery import app
+from app.runs.models import Run
+from compiler_core.limits import MIB
+from compiler_core.options import Device
+
+Queue = Run.Queue
+
+# The CPU's has Celery's default name, so that a worker which names no queue listens to it.
+BROKER_NAMES = {Queue.CPU: "celery", Queue.LOGS: "logs", Queue.GPU: "gpu"}
+LARGEST_QUICK_LOG, LARGEST_QUICK_ARCHIVE = 64 * MIB, 4 * MIB
+HEAD_BYTES = 4096
+_COMPRESSED = re.compile(rb"\x1f\x8b|BZh|\xfd7zXZ|PK\x03\x04")
+_NOT_A_LOG = re.compile(
+    rb"[\x01-\x06]|^\s*(HloModule|ENTRY|module\b.*\{|func\.func|(node|versions|meta_\w+)\s*:?\s*\{)",
+    re.MULTILINE,
+)
+
+
+def of_device(device: Device) -> Run.Queue:
+    return Queue.GPU if device == "gpu" else Queue.CPU
+
+
+def choose(upload: IO[bytes], device: Device) -> Run.Queue:
+    """A guess is enough: a worker for logs hands on whatever turns out to need an engine."""
+    size = upload.seek(0, 2)
+    upload.seek(0)
+    head = upload.read(HEAD_BYTES)
+    if _COMPRESSED.match(head):
+        may_be_a_log = size <= LARGEST_QUICK_ARCHIVE
+    else:
+        may_be_a_log = size <= LARGEST_QUICK_LOG and not _NOT_A_LOG.search(head)
+    return Queue.LOGS if may_be_a_log else of_device(device)
+
+
+def length(queue: str) -> int:
+    """How many messages the broker holds for it. Raises if the broker is down."""
+    with app.connection_for_write() as connection:
+        connection.ensure_connection(max_retries=0)
+        channel: Any = connection.default_channel
+        try:
+            declared = channel.queue_declare(BROKER_NAMES[Queue(queue)], passive=True)
+        except ChannelError:  # Redis has no empty lists.
+            return 0
+    return int(declared.message_count)

@@ -1,0 +1,52 @@
+"""Blobs in an S3 bucket. It fails as a disk does, so that callers need know of only one kind."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from boto3.exceptions import Boto3Error
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+from django.core.files.storage import Storage
+from storages.backends.s3 import S3Storage
+
+from app.runs.storage import StorageUnavailable
+from compiler_core.limits import MIB
+
+
+@contextmanager
+def _as_a_disk() -> Iterator[None]:
+    try:
+        yield
+    except (Boto3Error, BotoCoreError, ClientError) as error:
+        raise StorageUnavailable(f"The bucket cannot be used: {error}") from error
+
+
+class BucketStorage(Storage):
+    def __init__(self, **place: str) -> None:
+        config = Config(connect_timeout=5, read_timeout=30, retries={"max_attempts": 2})
+        # Without a largest size, a download is held whole in memory.
+        self._s3 = S3Storage(**place, client_config=config, max_memory_size=8 * MIB)
+
+    @_as_a_disk()
+    def open(self, name: str, mode: str = "rb") -> Any:
+        file = self._s3.open(name, mode)
+        file.seek(0)  # Downloads it.
+        return file
+
+    @_as_a_disk()
+    def save(self, name: str | None, content: Any, max_length: int | None = None) -> str:
+        return str(self._s3.save(name, content))
+
+    @_as_a_disk()
+    def exists(self, name: str) -> bool:
+        return bool(self._s3.exists(name))
+
+    @_as_a_disk()
+    def delete(self, name: str) -> None:
+        self._s3.delete(name)
+
+    @_as_a_disk()
+    def listdir(self, path: str) -> tuple[list[str], list[str]]:
+        folders, files = self._s3.listdir(path)
+        return folders, files

@@ -1,0 +1,23 @@
+"""Why a queued run has not started."""
+
+from app.operations import roster
+from app.runs.models import Run
+from compiler_core import phrases
+
+Queue = Run.Queue
+
+
+def reason(run: Run) -> str:
+    if run.activity:
+        return f"{run.activity} It will be tried again."
+    kind = "GPU worker" if run.queue == Queue.GPU else "worker"
+    ahead = Run.objects.filter(
+        status__in=Run.ACTIVE, queue=run.queue, created_at__lt=run.created_at
+    )
+    behind = f", behind {phrases.count(count, 'other run')}" if (count := ahead.count()) else ""
+    waiting, able = f"Waiting for a {kind}{behind}.", roster.serving(run.queue)
+    if not able:
+        return f"{waiting} None is running."
+    if all(worker.problem for worker in able):
+        return f"{waiting} None can take it now; the workers page says why."
+    return waiting

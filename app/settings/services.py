@@ -1,0 +1,53 @@
+"""Where the database, the blobs and the broker are."""
+
+import importlib.util
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+
+def require_extra(extra: str, module: str, variable: str) -> None:
+    if not importlib.util.find_spec(module):
+        raise ImproperlyConfigured(f"{variable} needs the {extra} extra: pip install '.[{extra}]'.")
+
+
+def database(url: str, folder: Path) -> dict[str, Any]:
+    embedded = {"ENGINE": "django.db.backends.sqlite3", "NAME": folder / "graphtriage.sqlite3"}
+    chosen: dict[str, Any] = environ.Env.db_url_config(url) if url else embedded
+    if chosen.get("ENGINE", "").endswith("sqlite3"):
+        # A deferred transaction that starts to write fails at once if another has; this one waits.
+        waiting = {"transaction_mode": "IMMEDIATE", "timeout": 30}
+        return chosen | {"OPTIONS": waiting | {"init_command": "PRAGMA journal_mode=WAL"}}
+    if not chosen.get("ENGINE", "").endswith("postgresql"):
+        raise ImproperlyConfigured("DATABASE_URL must be like postgres://user:password@host/name.")
+    # So that a server which vanishes without a word does not hold a process for hours.
+    impatient = {"connect_timeout": 5, "keepalives_idle": 30, "tcp_user_timeout": 30_000}
+    kept_open = {"CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True}
+    return kept_open | chosen | {"OPTIONS": impatient | chosen.get("OPTIONS", {})}
+
+
+def blob_storage(place: str) -> dict[str, Any]:
+    url = urlsplit(place)
+    if not url.scheme:
+        folder = Path(place).expanduser().resolve()
+        return {
+            "BACKEND": "app.runs.storage.AtomicFileSystemStorage",
+            "OPTIONS": {"location": folder},
+        }
+    if url.scheme != "s3" or not url.netloc:
+        raise ImproperlyConfigured("GRAPHTRIAGE_BLOBS must be a folder, or s3://BUCKET/PREFIX.")
+    require_extra("s3", "storages", "GRAPHTRIAGE_BLOBS")
+    options = {"bucket_name": url.netloc, "location": url.path.strip("/")}
+    return {"BACKEND": "app.runs.s3.BucketStorage", "OPTIONS": options}
+
+
+def embedded_broker(folder: Path) -> dict[str, Any]:
+    return {
+        "data_folder_in": str(folder),
+        "data_folder_out": str(folder),
+        "control_folder": str(folder / "control"),
+        "polling_interval": 0.05,
+    }

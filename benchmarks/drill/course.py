@@ -1,0 +1,143 @@
+"""The drill from its first upload to its last check."""
+
+import io
+import itertools
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from app.client.api import Client
+from benchmarks.drill import faults
+from benchmarks.installs import PROJECT, Install
+from benchmarks.services import wait_for
+
+ROOT = Path(__file__).parents[2]
+HEALTHY = [
+    ROOT / "compiler_core/known_cases/layer.pbtxt",
+    ROOT / "app/runs/examples/training_crash.log",
+    ROOT / "compiler_core/known_cases/layer.hlo",
+    ROOT / "app/runs/examples/sparse_matmul.pbtxt",
+    ROOT / "app/runs/examples/ragged_unknown_rank.pb",
+]
+# It never ends, so that it is still in hand when its worker is killed.
+ENDLESS = b"""HloModule endless
+always { s = f32[] parameter(0)  z = f32[] constant(-2)  ROOT go = pred[] compare(s, z), direction=GT }
+turn { s = f32[] parameter(0)  ROOT next = f32[] sine(s) }
+ENTRY main {
+  x = f32[] parameter(0)
+  start = f32[] sine(x)
+  ROOT y = f32[] while(start), condition=always, body=turn
+}
+"""
+# After a first burst, which leaves some runs waiting when the fault comes.
+UPLOAD_PAUSE_SECONDS = 0.7
+
+
+class Drill:
+    def __init__(self, install: Install) -> None:
+        self.install = install
+        self.client = Client(install.url, install.token, PROJECT, lambda _: None)
+        self.sent: dict[str, Path] = {}
+        self.shortfalls: list[str] = []
+        self._files = itertools.cycle(HEALTHY)
+
+    def run(self, runs: int, planned: list[faults.Fault]) -> list[str]:
+        """What fell short."""
+        calm = [self.install.upload(path) for path in HEALTHY]
+        undisturbed = {path: self._outcome(run) for path, run in zip(HEALTHY, calm, strict=True)}
+        with ThreadPoolExecutor(1) as uploader:
+            for number, fault in enumerate(planned, 1):
+                print(f"{fault.__name__.replace('_', ' ')}, after {len(self.sent)} uploads")
+                batch = uploader.submit(self._send, runs * number // len(planned) - len(self.sent))
+                fault(self.install)
+                batch.result()
+                # So that the next fault meets a worker that is up, and a run that is fresh.
+                wait_for(
+                    lambda: self._count("status IN ('queued', 'running')") == 0, "the queue", 600
+                )
+        self._poison()
+        for run, path in self.sent.items():
+            outcome = self._outcome(run)
+            self._require(
+                outcome == undisturbed[path], f"{path.name} gave {outcome}, not {undisturbed[path]}"
+            )
+        self._check_the_books(len(calm) + runs)
+        return self.shortfalls
+
+    def _send(self, count: int) -> None:
+        for number, path in enumerate(itertools.islice(self._files, count), 1):
+            with path.open("rb") as file:
+                self.sent[
+                    self.client.upload({"file": (path.name, file)}, {}, lambda _: None)["id"]
+                ] = path
+            time.sleep(UPLOAD_PAUSE_SECONDS * (number >= len(HEALTHY)))
+
+    def _outcome(self, run_id: str) -> tuple[Any, ...]:
+        run = self.install.ended(run_id)
+        if run["status"] != "done":
+            return run["status"], run["error"]
+        report = self.client.report(run_id)
+        statuses = sorted(Counter(str(outcome.status) for outcome in report.passes).items())
+        return run["verdict"], [finding.fingerprint for finding in report.findings], statuses
+
+    def _poison(self) -> None:
+        files = {"file": (faults.POISON, io.BytesIO(ENDLESS))}
+        run_id, killed = self.client.upload(files, {}, lambda _: None)["id"], set()
+
+        def has_ended() -> bool:
+            if found := faults.pool_child(
+                self.install, f"r.name = '{faults.POISON}' AND r.attempt > {len(killed)}"
+            ):
+                found[1].kill()
+                killed.add(found[1].pid)
+            return self.install.run(run_id)["status"] not in ("queued", "running")
+
+        wait_for(has_ended, "the upload that kills its worker", 300)
+        run = self.install.run(run_id)
+        print(f"The upload that killed {len(killed)} workers is {run['status']}: {run['error']}")
+        self._require(
+            (len(killed), run["status"]) == (3, "failed") and "3 attempts" in run["error"],
+            "it should have failed after three tries",
+        )
+
+    def _check_the_books(self, expected: int) -> None:
+        [(counted,)] = self.install.query(
+            "SELECT value FROM operations_total WHERE key = 'ended done'"
+        )
+        done, rows = self._count("status = 'done'"), self._count("1 = 1")
+        print(
+            f"{done} runs are done, {self._count('attempt - excused > 1') - 1} after a lost worker "
+            f"and {self._count('excused > 0')} after being given back."
+        )
+        self._require(
+            counted == done == rows - 1 == expected, f"{counted} endings, {done} of {rows} done"
+        )
+        try:
+            wait_for(lambda: not self._leftovers(), "the last job to be cleared away", 30)
+        except TimeoutError:
+            self._require(False, f"left behind: {self._leftovers()}")
+
+    def _leftovers(self) -> list[object]:
+        ours = {p for name in self.install.parts for p in faults.processes_of(self.install, name)}
+        jobs = Path(self.install.settings["GRAPHTRIAGE_JOB_DIR"]).glob("*/job-*")
+        return [*jobs, *(set(processes_in(self.install.folder)) - ours)]
+
+    def _count(self, condition: str) -> int:
+        return int(self.install.query(f"SELECT count(*) FROM runs_run WHERE {condition}")[0][0])
+
+    def _require(self, holds: bool, otherwise: str) -> None:
+        if not holds:
+            self.shortfalls.append(otherwise)
+
+
+def processes_in(folder: Path) -> list[psutil.Process]:
+    """Every process of an install names its folder, in a setting or as its home."""
+    return [
+        process
+        for process in psutil.process_iter(["environ"])
+        if any(value.startswith(str(folder)) for value in (process.info["environ"] or {}).values())
+    ]

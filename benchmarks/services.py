@@ -1,0 +1,101 @@
+"""Throw-away PostgreSQL and Redis servers on loopback, which can be stopped and started again."""
+
+import glob
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def find(program: str) -> str | None:
+    """Debian keeps PostgreSQL's own programs off the path, and `.ci/run` installs some here."""
+    own = Path(__file__).parents[1] / ".programs" / "bin"
+    folders = [os.environ["PATH"], str(own), *sorted(glob.glob("/usr/lib/postgresql/*/bin"))]
+    return shutil.which(program, path=os.pathsep.join(folders))
+
+
+def wait_for(condition: Callable[[], T | None], what: str, seconds: float = 120) -> T:
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"gave up waiting for {what}")
+        time.sleep(0.05)
+    return result
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def accepts(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@dataclass
+class Service:
+    command: Sequence[str | Path]
+    is_ready: Callable[[], object] = lambda: True
+    url: str = ""
+    options: dict[str, Any] = field(default_factory=dict)
+    stop_signal: int = signal.SIGTERM
+
+    def start(self) -> None:
+        self.process = subprocess.Popen(
+            self.command, **{"stdout": subprocess.DEVNULL} | self.options
+        )
+        wait_for(lambda: self.process.poll() is not None or self.is_ready(), str(self.command[0]))
+        if self.process.poll() is not None:
+            raise RuntimeError(f"{self.command[0]} did not start")
+
+    def stop(self, how: int | None = None) -> int:
+        self.process.send_signal(how or self.stop_signal)
+        return self.process.wait(60)
+
+    def __enter__(self) -> "Service":
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+
+def redis() -> Service:
+    """It keeps nothing on disk, so a restart wipes it."""
+    port = free_port()
+    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    return Service(command, lambda: accepts(port), f"redis://127.0.0.1:{port}/0")
+
+
+@contextmanager
+def postgresql() -> Iterator[Service]:
+    programs, port = Path(find("initdb") or "initdb").resolve().parent, str(free_port())
+    with tempfile.TemporaryDirectory() as folder:
+        options: dict[str, Any] = {"cwd": folder, "stderr": subprocess.DEVNULL}
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
+            shutil.chown(folder, "nobody")
+            options["user"] = "nobody"
+        setup = "-D data -U graphtriage -A trust -E UTF8 --no-locale --no-sync"
+        subprocess.run(
+            [programs / "initdb", *setup.split()], check=True, stdout=subprocess.DEVNULL, **options
+        )
+        address = ["-h", "127.0.0.1", "-p", port]
+        with Service(
+            [programs / "postgres", "-D", "data", "-k", folder, *address],
+            lambda: subprocess.call([programs / "pg_isready", "-q", *address]) == 0,
+            f"postgres://graphtriage@127.0.0.1:{port}/postgres",
+            options,
+            signal.SIGINT,  # On SIGTERM it would wait for its clients.
+        ) as service:
+            yield service

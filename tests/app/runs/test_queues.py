@@ -1,0 +1,91 @@
+import gzip
+import io
+from datetime import timedelta
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils import timezone
+
+from app.celery import app
+from app.runs import lease, queues
+from app.runs.examples import EXAMPLES
+from app.runs.models import Run
+from tests.support import team
+from tests.support.runs import queued
+
+LOG = b"E0000 00:00:1.0 1 meta_optimizer.cc:1] layout failed: INVALID_ARGUMENT\n"
+
+
+@pytest.fixture
+def empty_broker():
+    def purge():
+        with app.connection_for_write() as connection:
+            for name in queues.BROKER_NAMES.values():
+                connection.default_channel.queue_purge(name)
+
+    purge()
+    return purge
+
+
+@pytest.mark.parametrize("example", EXAMPLES.values(), ids=list(EXAMPLES))
+def test_only_a_log_takes_the_quick_lane(example):
+    with example.path.open("rb") as file:
+        assert queues.choose(file, "gpu") == ("logs" if example.path.suffix == ".log" else "gpu")
+
+
+@pytest.mark.parametrize(
+    "log", [gzip.compress(LOG), LOG.decode().encode("utf-16"), b"\x1b[31m" + LOG]
+)
+def test_a_log_takes_it_however_it_was_saved(log):
+    assert queues.choose(io.BytesIO(log), "cpu") == "logs"
+
+
+def test_what_needs_an_engine_after_all_is_handed_on_at_no_cost(project):
+    run = lease.claim(queued(project, LOG, device="gpu").pk, ["logs"])
+    lease.hand_on(run)
+    assert lease.claim(run.pk, ["cpu", "logs"]) is None
+    assert lease.claim(run.pk, ["gpu"]).counted_attempts == 1
+
+
+def test_an_outage_costs_no_attempt_but_is_not_waited_out_for_ever(project):
+    run = queued(project)
+    for _ in range(lease.MAX_EXCUSED):
+        lease.postpone(lease.claim(run.pk), "The disk is full.")
+        assert lease.claim(run.pk) is None
+        Run.objects.update(retry_at=None)
+    for _ in range(2):
+        lease.release(lease.claim(run.pk))
+        lease.sweep()
+    lease.postpone(lease.claim(run.pk), "The disk is full.")
+    run.refresh_from_db()
+    assert (run.status, run.error[-17:]) == ("failed", "The disk is full.")
+
+
+def test_a_long_wait_adds_no_messages_but_a_lost_one_is_sent_again(project, empty_broker):
+    for _ in range(3):
+        queued(project, b"\x01", device="gpu")
+    for lose in (list, list, empty_broker):
+        lease.sweep()
+        Run.objects.update(published_at=timezone.now() - timedelta(minutes=5))
+        lose()
+        lease.sweep()
+        assert queues.length("gpu") == 3
+
+
+def test_a_full_queue_refuses_more_but_not_a_repeat(signed_in, project, settings):
+    def upload(key):
+        headers = team.bearer(project) | {"Idempotency-Key": key}
+        file = SimpleUploadedFile("a.log", LOG)
+        return client.post("/api/v1/projects/vision/runs", {"file": file}, headers=headers)
+
+    settings.QUEUE_PER_PROJECT, client = 1, signed_in()
+    accepted, refused, repeat = upload("a"), upload("b"), upload("a")
+    assert (refused.status_code, refused["Retry-After"]) == (429, "60")
+    assert repeat.json()["id"] == accepted.json()["id"]
+    for path in (
+        "/projects/vision/upload/",
+        "/projects/vision/examples/noise/",
+        f"/runs/{repeat.json()['id']}/rerun/",
+    ):
+        assert "1 run waiting" in client.post(path, {"pasted": LOG.decode()}, follow=True).text
+    assert project.runs.count() == 1

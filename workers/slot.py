@@ -1,0 +1,128 @@
+"""A place for one run at a time: its queues, its device, its engines, and whether it is fit."""
+
+import logging
+import os
+import platform
+import socket
+import time
+import uuid
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from django.conf import settings
+
+from app import workspace
+from app.operations import roster
+from app.operations.models import Worker
+from compiler_core import known_cases
+from compiler_core.sandbox import Engine, usage
+from compiler_core.sandbox.gpus import Gpu
+from workers.patience import patiently
+
+Role = Worker.Role
+
+LOOK_AGAIN_SECONDS = 1
+FIRST_RECHECK_SECONDS, LAST_RECHECK_SECONDS = 60, 3600
+ENGINES = ("tensorflow", "xla")
+UNCHECKED = "Its GPU is being checked."
+
+logger = logging.getLogger(__name__)
+
+
+class NeedsAnEngine(Exception):
+    """What came to the worker for logs is a graph or a module."""
+
+
+class NoEngine(Engine):
+    def sibling(self, name: str) -> Engine:
+        raise NeedsAnEngine
+
+
+@dataclass
+class Slot:
+    role: Worker.Role = Role.CPU
+    gpu: Gpu | None = None
+    id: uuid.UUID = field(default_factory=uuid.uuid4)
+
+    def __post_init__(self) -> None:
+        self.problem = self._device_problem = UNCHECKED if self.gpu else ""
+        self._versions: dict[str, str] = {}
+        settings.JOB_DIR.mkdir(parents=True, exist_ok=True)
+        self._recheck_at, self._recheck_seconds = 0.0, FIRST_RECHECK_SECONDS
+
+    @cached_property
+    def engine(self) -> Engine:
+        """Warm between runs."""
+        return (NoEngine if self.role == Role.LOGS else Engine)(
+            allow_unconfined=settings.ALLOW_UNCONFINED,
+            workspace=workspace.claim(settings.JOB_DIR),
+            gpu_id=self.gpu.id if self.gpu else None,
+        )
+
+    def warm_up(self) -> None:
+        for name in () if self.role == Role.LOGS else ENGINES:
+            self.engine.sibling(name).start()
+
+    def close(self) -> None:
+        if engine := vars(self).pop("engine", None):
+            engine.close()
+            workspace.give_up(engine.workspace)
+
+    def announce(self) -> None:
+        workspace.remove_abandoned(settings.JOB_DIR)
+        roster.announce(self.id, **self._facts())
+
+    def doubt_the_gpu(self) -> None:
+        self._device_problem, self._recheck_at = UNCHECKED, 0.0
+
+    def wait_until_fit(self) -> None:
+        while True:
+            self._be_in(patiently(self._obstacle))
+            if not self.problem:
+                return
+            time.sleep(LOOK_AGAIN_SECONDS)
+
+    def _be_in(self, problem: str) -> None:
+        if problem != self.problem:
+            self.problem = problem
+            logger.warning(
+                "The %s worker %s",
+                self.role.label,
+                f"takes no runs. {problem}" if problem else "takes runs",
+            )
+            patiently(self.announce)
+
+    def _obstacle(self) -> str:
+        if usage.is_disk_full(settings.JOB_DIR):
+            return f"The disk that holds {settings.JOB_DIR} is full."
+        if self.gpu:
+            self.announce()
+            if not roster.hold_gpu(self.id):
+                return "Another worker has this GPU."
+            if self._device_problem and time.monotonic() >= self._recheck_at:
+                self._check_the_gpu()
+        return self._device_problem
+
+    def _check_the_gpu(self) -> None:
+        self._be_in(UNCHECKED)
+        problem = known_cases.first_problem(self.engine, "gpu")
+        self._device_problem = problem and f"Its GPU failed the start-up check. {problem}"
+        self._recheck_at = time.monotonic() + self._recheck_seconds
+        self._recheck_seconds = min(2 * self._recheck_seconds, LAST_RECHECK_SECONDS)
+        if problem:
+            self.close()
+
+    def _facts(self) -> dict[str, Any]:
+        if engine := vars(self).get("engine"):
+            self._versions |= engine.versions_so_far()
+        cores = f"{os.cpu_count()} cores, {platform.machine()}" * (self.role == Role.CPU)
+        return {
+            "role": self.role,
+            "host": socket.gethostname(),
+            "pid": os.getpid(),
+            "device": self.gpu.name if self.gpu else cores,
+            "gpu_id": self.gpu.id if self.gpu else "",
+            "toolchains": {"default": self._versions} if self._versions else {},
+            "problem": self.problem,
+        }

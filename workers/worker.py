@@ -1,0 +1,62 @@
+"""One Celery worker for one slot: `python -m workers.worker cpu|logs|gpu [GPU UUID]`."""
+
+import os
+import signal
+import sys
+import warnings
+
+import django
+from celery.exceptions import SecurityWarning
+from django.db import connections
+
+from app.cli.processes import STOP_A_WORKER
+from compiler_core.sandbox import gpus
+
+OPTIONS = "--concurrency 1 --without-gossip --without-mingle --without-heartbeat"
+SHUTDOWN_SECONDS = 4
+
+
+def _give_the_run_back_and_stop(*_: object) -> None:
+    # A parent's death is signalled once for each of its threads.
+    signal.signal(STOP_A_WORKER, signal.SIG_IGN)
+    # Celery's pool can wait for ever on a lock that a process which it ended was holding.
+    signal.alarm(SHUTDOWN_SECONDS)
+    signal.raise_signal(signal.SIGQUIT)
+
+
+def main(role: str, gpu_id: str = "") -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "app.settings")
+    django.setup()
+    # ruff: noqa: PLC0415 - models need Django set up
+    from app.celery import app
+    from app.operations import roster
+    from app.runs.queues import BROKER_NAMES
+    from workers import tasks
+    from workers.announcer import Announcer
+    from workers.slot import Role, Slot
+
+    gpu = next((gpu for gpu in gpus.present() if gpu.id == gpu_id), None) if gpu_id else None
+    if role == Role.GPU and not gpu:
+        sys.exit(f"nvidia-smi does not list the GPU '{gpu_id}'.")
+    tasks.given_slot = slot = Slot(Role(role), gpu)
+    for number in (signal.SIGQUIT, signal.SIGTERM):
+        signal.signal(number, lambda *_: sys.exit())
+    signal.signal(STOP_A_WORKER, _give_the_run_back_and_stop)
+    try:
+        if gpu:
+            # Before it listens, so that a worker with a bad device never takes a message.
+            with Announcer(slot):
+                slot.wait_until_fit()
+            slot.close()
+        connections.close_all()
+        warnings.simplefilter(
+            "ignore", SecurityWarning
+        )  # About root, with advice for another command.
+        names = ",".join(BROKER_NAMES[queue] for queue in roster.QUEUES[role])
+        app.worker_main(["--quiet", "worker", "--queues", names, *OPTIONS.split()])
+    finally:
+        tasks.leave(slot)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
