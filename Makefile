@@ -29,3 +29,6 @@ bench: install
 	$(BIN)/python -m benchmarks.resnet50
 	$(BIN)/python -m benchmarks.log_speed
 	$(BIN)/python -m benchmarks.viewer
+	$(BIN)/python -m benchmarks.scale
+	$(BIN)/python -m benchmarks.drill team
+	$(BIN)/python -m benchmarks.drill embedded

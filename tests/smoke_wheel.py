@@ -30,4 +30,6 @@ with Server(scratch / "data", program=program) as server:
     assert 'class="box' in drawn
     assert "plain rows" not in drawn
     assert "swagger-ui" in server.page("/api/v1/docs")
-print("The wheel works outside the checkout.")
+    doctor = [program, "doctor", "--data-dir", server.folder]
+    subprocess.run(doctor, cwd=scratch, stdout=subprocess.DEVNULL, check=True)
+print("The install works outside the checkout.")
