@@ -57,7 +57,8 @@ def fill(url: str, real_run: str, runs: int) -> None:
             (
                 "INSERT INTO triage_presence (problem_id, model_name, branch, state, as_of, shown_by_id) "
                 "SELECT DISTINCT ON (problem_id, model_name) problem_id, model_name, branch, 'ongoing', at, "
-                "run_id FROM triage_sighting WHERE problem_id >= 1000 ORDER BY problem_id, model_name, at DESC"
+                "run_id FROM triage_sighting WHERE problem_id >= 1000 "
+                "ORDER BY problem_id, model_name, at DESC"
             ),
             (
                 "UPDATE triage_problem p SET count = s.count, last_seen_at = s.at, first_seen_id = s.id, "

@@ -52,9 +52,8 @@ class Service:
     stop_signal: int = signal.SIGTERM
 
     def start(self) -> None:
-        self.process = subprocess.Popen(
-            self.command, **{"stdout": subprocess.DEVNULL} | self.options
-        )
+        options: dict[str, Any] = {"stdout": subprocess.DEVNULL, **self.options}
+        self.process = subprocess.Popen(self.command, **options)
         wait_for(lambda: self.process.poll() is not None or self.is_ready(), str(self.command[0]))
         if self.process.poll() is not None:
             raise RuntimeError(f"{self.command[0]} did not start")

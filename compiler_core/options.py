@@ -20,6 +20,7 @@ class Options(Struct, frozen=True, kw_only=True):
     virtual_gpu: str = ""
     timeout: float | None = None
     device: Device = "cpu"
+    toolchain: str = "default"
 
 
 def parse_input_shapes(entries: Iterable[str]) -> dict[str, list[int]]:

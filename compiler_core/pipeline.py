@@ -15,7 +15,7 @@ from compiler_core.limits import Limits
 from compiler_core.options import Options
 from compiler_core.report import Input, Mode, Report, Verdict
 from compiler_core.rules.rule import Rule
-from compiler_core.sandbox import Engine
+from compiler_core.sandbox import Engine, toolchains
 from compiler_core.stages import cluster, compile, execute, gpu, load, logs, pad, reproduction, runs  # noqa: A004
 from compiler_core.stages.hlo import modules
 from compiler_core.stages.study import KeepSnapshot, Progress, Study
@@ -44,7 +44,9 @@ def diagnose(
     limits = limits or Limits()
     limits = replace(limits, seconds=options.timeout or limits.seconds)
     with ExitStack() as stack:
-        engines = engine or stack.enter_context(Engine())
+        engines = engine or stack.enter_context(
+            Engine(toolchain=toolchains.find(options.toolchain))
+        )
         folder = stack.enter_context(engines.folder())
         upload = intake.receive(path, folder, limits)
         started = time.monotonic()

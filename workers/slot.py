@@ -6,6 +6,8 @@ import platform
 import socket
 import time
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -15,8 +17,9 @@ from django.conf import settings
 from app import workspace
 from app.operations import roster
 from app.operations.models import Worker
+from app.runs.models import Run
 from compiler_core import known_cases
-from compiler_core.sandbox import Engine, usage
+from compiler_core.sandbox import Engine, toolchains, usage
 from compiler_core.sandbox.gpus import Gpu
 from workers.patience import patiently
 
@@ -43,6 +46,7 @@ class NoEngine(Engine):
 class Slot:
     role: Worker.Role = Role.CPU
     gpu: Gpu | None = None
+    other_toolchains: dict[str, toolchains.Entry] = field(default_factory=dict)
     id: uuid.UUID = field(default_factory=uuid.uuid4)
 
     def __post_init__(self) -> None:
@@ -54,11 +58,35 @@ class Slot:
     @cached_property
     def engine(self) -> Engine:
         """Warm between runs."""
-        return (NoEngine if self.role == Role.LOGS else Engine)(
+        return Engine(
             allow_unconfined=settings.ALLOW_UNCONFINED,
             workspace=workspace.claim(settings.JOB_DIR),
             gpu_id=self.gpu.id if self.gpu else None,
         )
+
+    @contextmanager
+    def engine_for(self, run: Run) -> Iterator[Engine]:
+        """Only the default toolchain is kept warm. What came as a log gets no engine in any slot."""
+        own = self.engine
+        if run.queue == Run.Queue.LOGS:
+            yield NoEngine(workspace=own.workspace)
+        elif run.toolchain == toolchains.DEFAULT:
+            yield own
+        else:
+            toolchain = toolchains.find(run.toolchain)
+            with Engine(
+                toolchain=toolchain,
+                allow_unconfined=own.allow_unconfined,
+                workspace=own.workspace,
+                gpu_id=own.gpu_id,
+            ) as other:
+                yield other
+
+    def has_lost_its_gpu(self) -> bool:
+        """It is tried again, since a run can meet a lost device in many ways."""
+        self._device_problem = known_cases.first_problem(self.engine, "gpu")
+        self._recheck_at = 0.0
+        return bool(self._device_problem)
 
     def warm_up(self) -> None:
         for name in () if self.role == Role.LOGS else ENGINES:
@@ -72,9 +100,6 @@ class Slot:
     def announce(self) -> None:
         workspace.remove_abandoned(settings.JOB_DIR)
         roster.announce(self.id, **self._facts())
-
-    def doubt_the_gpu(self) -> None:
-        self._device_problem, self._recheck_at = UNCHECKED, 0.0
 
     def wait_until_fit(self) -> None:
         while True:
@@ -116,6 +141,7 @@ class Slot:
     def _facts(self) -> dict[str, Any]:
         if engine := vars(self).get("engine"):
             self._versions |= engine.versions_so_far()
+        own = {toolchains.DEFAULT: self._versions} if self._versions else {}
         cores = f"{os.cpu_count()} cores, {platform.machine()}" * (self.role == Role.CPU)
         return {
             "role": self.role,
@@ -123,6 +149,7 @@ class Slot:
             "pid": os.getpid(),
             "device": self.gpu.name if self.gpu else cores,
             "gpu_id": self.gpu.id if self.gpu else "",
-            "toolchains": {"default": self._versions} if self._versions else {},
+            "toolchains": own
+            | {name: entry.versions for name, entry in self.other_toolchains.items()},
             "problem": self.problem,
         }

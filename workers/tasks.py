@@ -1,25 +1,21 @@
 import contextlib
-import io
 import logging
 from functools import cache
-from pathlib import Path
 from typing import Any
 
-import msgspec
 from celery.signals import setup_logging, worker_process_init, worker_process_shutdown
-from django.conf import settings
 
 from app import logs, outages
 from app.celery import app
 from app.operations import roster
-from app.runs import blobs, lease
+from app.runs import lease
 from app.runs.models import Run
 from compiler_core.errors import Cancelled, CannotConfine, EngineUnavailable, RefusedInput
-from compiler_core.options import Options
-from compiler_core.pipeline import diagnose
-from compiler_core.report import Report
+from compiler_core.report import Report, Verdict
 from compiler_core.sandbox import Engine
+from workers import doing
 from workers.announcer import Announcer
+from workers.doing import NotNow
 from workers.heartbeat import Heartbeat
 from workers.patience import patiently
 from workers.slot import NeedsAnEngine, Slot
@@ -30,10 +26,6 @@ INTERNAL_ERROR = "Graphtriage met an internal error. The server's log has the de
 given_slot: Slot | None = None
 
 logger = logging.getLogger(__name__)
-
-
-class NotNow(Exception):
-    """This worker cannot do it, through no fault of the upload. Its text is for the user."""
 
 
 @cache
@@ -86,11 +78,11 @@ def check_run(run_id: str) -> None:
 def _attempt(run: Run, slot: Slot) -> None:
     try:
         with Heartbeat(run, must_hold=bool(slot.gpu)) as heartbeat:
-            report = _diagnose(run, heartbeat)
-            if slot.gpu and any(finding.rule == "no-gpu" for finding in report.findings):
-                slot.doubt_the_gpu()
+            with slot.engine_for(run) as chosen:
+                report, columns = doing.run(run, chosen, heartbeat)
+            if slot.gpu and _may_be_the_devices_fault(report) and slot.has_lost_its_gpu():
                 raise NotNow("Its worker lost its GPU.")
-            if patiently(lambda: lease.finish(run, report)):
+            if patiently(lambda: lease.finish(run, report, **columns)):
                 logger.info("Done", extra={"verdict": report.verdict, "seconds": report.seconds})
     except NeedsAnEngine:
         patiently(lambda: lease.hand_on(run))
@@ -114,28 +106,5 @@ def _fail(run: Run, error: str) -> None:
         logger.info("Failed")
 
 
-def _diagnose(run: Run, heartbeat: Heartbeat) -> Report:
-    def keep_snapshot(digest: str, graph: bytes) -> None:
-        patiently(lambda: blobs.put(io.BytesIO(graph)))
-
-    with engine().folder() as folder:
-        return diagnose(
-            _fetch(run.upload_blob, folder / "upload"),
-            msgspec.convert(run.options, Options),
-            name=run.file_name,
-            inputs=_fetch(run.inputs_blob, folder / "inputs") if run.inputs_blob else None,
-            log=_fetch(run.log_blob, folder / "given-log") if run.log_blob else None,
-            log_name=run.log_name,
-            engine=engine(),
-            limits=settings.LIMITS,
-            progress=heartbeat.progress,
-            cancelled=heartbeat.lost.is_set,
-            keep_snapshot=keep_snapshot,
-        )
-
-
-def _fetch(digest: str, path: Path) -> Path:
-    try:
-        return blobs.copy_to(digest, path)
-    except FileNotFoundError as error:
-        raise NotNow("A worker did not find the upload. Do all share GRAPHTRIAGE_BLOBS?") from error
+def _may_be_the_devices_fault(report: Report) -> bool:
+    return report.verdict in (Verdict.INCONCLUSIVE, Verdict.FATAL)

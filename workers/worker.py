@@ -10,7 +10,7 @@ from celery.exceptions import SecurityWarning
 from django.db import connections
 
 from app.cli.processes import STOP_A_WORKER
-from compiler_core.sandbox import gpus
+from compiler_core.sandbox import gpus, toolchains
 
 OPTIONS = "--concurrency 1 --without-gossip --without-mingle --without-heartbeat"
 SHUTDOWN_SECONDS = 4
@@ -30,7 +30,7 @@ def main(role: str, gpu_id: str = "") -> None:
     # ruff: noqa: PLC0415 - models need Django set up
     from app.celery import app
     from app.operations import roster
-    from app.runs.queues import BROKER_NAMES
+    from app.runs.queues import broker_name
     from workers import tasks
     from workers.announcer import Announcer
     from workers.slot import Role, Slot
@@ -38,7 +38,9 @@ def main(role: str, gpu_id: str = "") -> None:
     gpu = next((gpu for gpu in gpus.present() if gpu.id == gpu_id), None) if gpu_id else None
     if role == Role.GPU and not gpu:
         sys.exit(f"nvidia-smi does not list the GPU '{gpu_id}'.")
-    tasks.given_slot = slot = Slot(Role(role), gpu)
+    tasks.given_slot = slot = Slot(
+        Role(role), gpu, {} if role == Role.LOGS else toolchains.registered()
+    )
     for number in (signal.SIGQUIT, signal.SIGTERM):
         signal.signal(number, lambda *_: sys.exit())
     signal.signal(STOP_A_WORKER, _give_the_run_back_and_stop)
@@ -52,7 +54,8 @@ def main(role: str, gpu_id: str = "") -> None:
         warnings.simplefilter(
             "ignore", SecurityWarning
         )  # About root, with advice for another command.
-        names = ",".join(BROKER_NAMES[queue] for queue in roster.QUEUES[role])
+        known = [toolchains.DEFAULT, *slot.other_toolchains]
+        names = ",".join({broker_name(q, name) for q in roster.QUEUES[role] for name in known})
         app.worker_main(["--quiet", "worker", "--queues", names, *OPTIONS.split()])
     finally:
         tasks.leave(slot)

@@ -52,6 +52,8 @@ class RunOut(Linked):
     commit: str
     mode: str
     device: str
+    toolchain: str
+    kind: Run.Kind
     baseline: UUID | None
     created_at: datetime
     finished_at: datetime | None
@@ -67,6 +69,14 @@ class RunOut(Linked):
     @staticmethod
     def resolve_baseline(obj: Run) -> UUID | None:
         return obj.baseline_id
+
+
+class Toolchains(Schema):
+    toolchains: list[Text] = Field(min_length=1, max_length=20)
+
+
+class ToReduce(Schema):
+    symptom: Text = Field("", description="That of a fatal finding. Default: the root cause.")
 
 
 class RunQuery(Schema):

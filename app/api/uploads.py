@@ -7,6 +7,7 @@ from django.http import HttpRequest, QueryDict
 
 from app.api.access import project_of, too_large
 from app.api.errors import ApiError, invalid, require_valid
+from app.operations import roster
 from app.runs import submit
 from app.runs.forms import UploadForm
 from app.runs.models import Run
@@ -22,7 +23,7 @@ FIELDS: dict[str, dict[str, Any]] = {
     "commit": _TEXT,
     "mode": _TEXT | {"enum": list(Mode)},
     "device": _TEXT | {"enum": ["cpu", "gpu"]},
-    "toolchain": _TEXT | {"enum": ["default"]},
+    "toolchain": _TEXT | {"description": "The name of one that a worker has."},
     "input": {"type": "array", "items": _TEXT, "description": "Shapes, as NAME=2x3."},
     "output": {"type": "array", "items": _TEXT},
     "signature": _TEXT,
@@ -62,8 +63,10 @@ def _form_data(request: HttpRequest) -> QueryDict:
             wrong[given] = [f"There is no such field. There are: {', '.join(FIELDS)}."]
         elif FIELDS[name].get("format") and any(values):
             wrong[given] = [f"Send it as a file: with curl, -F {name}=@PATH."]
-        elif name == "toolchain" and values[-1] not in ("", "default"):
-            wrong[given] = ["This server has only 'default'."]
+        elif (
+            name == "toolchain" and values[-1] and values[-1] not in (known := roster.toolchains())
+        ):
+            wrong[given] = [f"This server has only: {', '.join(known)}."]
         data[_FORM_NAMES.get(name, name)] = "\n".join(values) if name in _FORM_NAMES else values[-1]
     if "file" not in request.FILES:
         wrong.setdefault("file", ["Send a file, as multipart/form-data."])

@@ -1,7 +1,7 @@
 from django.urls import path
 from ninja import NinjaAPI, Swagger
 
-from app.api import errors, problems, runs
+from app.api import errors, follow_ups, problems, runs
 from app.api.access import ProjectToken
 
 api = NinjaAPI(
@@ -14,6 +14,7 @@ api = NinjaAPI(
 )
 errors.install(api)
 api.add_router("", runs.router)
+api.add_router("", follow_ups.router)
 api.add_router("", problems.router)
 
 urlpatterns = [path("v1/", api.urls)]

@@ -1,4 +1,4 @@
-"""The `graphtriage` command. `check`, `diff` and `submit` never load Django."""
+"""The `graphtriage` command. `check`, `diff`, `reduce` and `submit` never load Django."""
 
 import click
 
@@ -7,10 +7,12 @@ from app.cli.check import check
 from app.cli.diff import diff
 from app.cli.doctor import doctor
 from app.cli.manage import manage
+from app.cli.reduce import reduce
 from app.cli.serve import serve
 from app.cli.submit import submit
 from app.cli.team import sweeper, web, worker
 from app.cli.token import token
+from app.cli.toolchain import toolchain
 
 
 @click.group(
@@ -19,6 +21,8 @@ from app.cli.token import token
         check,
         diff,
         doctor,
+        reduce,
+        toolchain,
         manage,
         restore,
         serve,

@@ -23,15 +23,13 @@ def backup(folder: Path, data_dir: Path | None) -> None:
     """
     data_folder.select(data_dir)
     with django_ready("make the backup"):
-        from app.operations import backups, health, rows
+        from app.operations import backups, rows
 
         if not rows.is_in_use():
             raise click.ClickException("This database is empty. Check --data-dir and DATABASE_URL.")
-        if health.migrations():
-            raise click.ClickException(
-                "This database is an earlier release's. Back it up with that release or by copying "
-                "it, or upgrade it first: graphtriage manage migrate"
-            )
+        if mismatch := rows.mismatch():
+            raise click.ClickException(mismatch)
+        click.echo(f"From {_database()}.", err=True)
         _report(f"Backed up to {folder}", *backups.make(folder))
 
 
@@ -44,10 +42,20 @@ def restore(folder: Path, data_dir: Path | None) -> None:
     with django_ready("restore the backup"):
         from app.operations import backups, rows
 
+        click.echo(f"Into {_database()}.", err=True)
         try:
             _report("Restored", *backups.restore(folder))
         except rows.Unusable as error:
             raise click.ClickException(str(error)) from error
+
+
+def _database() -> str:
+    from django.db import connection
+
+    own = connection.settings_dict
+    return f"the {connection.display_name} database {own['NAME']}" + f" on {own['HOST']}" * bool(
+        own["HOST"]
+    )
 
 
 def _report(done: str, runs: int, copied: int, lost: list[str]) -> None:

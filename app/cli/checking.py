@@ -17,7 +17,7 @@ from compiler_core.export.result import printable
 from compiler_core.limits import Limits
 from compiler_core.options import Options
 from compiler_core.pipeline import diagnose
-from compiler_core.sandbox import Engine
+from compiler_core.sandbox import Engine, toolchains
 from compiler_core.stages.study import KeepSnapshot
 
 
@@ -58,12 +58,13 @@ class Checker:
 def checking(options: Options, inputs: Path | None) -> Iterator[Checker]:
     try:
         limits = Limits.from_environment()
-    except ValueError as error:
+        toolchain = toolchains.find(options.toolchain)
+    except (ValueError, RefusedInput) as error:
         raise click.UsageError(str(error)) from error
     # So that job folders are removed when a CI runner ends the step.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     # The files are the caller's own, on the caller's machine, so a missing sandbox only warns.
-    with Engine(allow_unconfined=True) as engine:
+    with Engine(toolchain=toolchain, allow_unconfined=True) as engine:
         yield Checker(options, inputs, engine, limits)
 
 

@@ -66,9 +66,9 @@ _OPTIONS = (
     ),
     click.option(
         "--toolchain",
-        type=click.Choice(["default"]),
-        expose_value=False,
-        help="Which TensorFlow and JAX run them.",
+        metavar="NAME",
+        default="default",
+        help="Which TensorFlow and JAX run it. See `graphtriage toolchain list`.",
     ),
     click.option(
         "--timeout",

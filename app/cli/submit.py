@@ -108,6 +108,7 @@ def _fields(options: Options) -> dict[str, Any]:
     fields = {
         "mode": options.mode,
         "device": options.device,
+        "toolchain": options.toolchain,
         "input": spell_input_shapes(options.input_shapes),
         "output": options.outputs,
         "signature": options.signature,

@@ -1,5 +1,6 @@
 """`graphtriage web`, `worker` and `sweeper`: the parts of `serve`, to be run apart."""
 
+import logging
 import os
 import sys
 from pathlib import Path
@@ -83,7 +84,14 @@ def _chosen(wanted: str) -> list[gpus.Gpu]:
 def _set_up(data_dir: Path | None) -> None:
     data_folder.select(data_dir)
     with migrated_database(DATABASE_WAIT_SECONDS):
-        pass
+        from django.conf import settings  # noqa: PLC0415
+
+        settings.JOB_DIR.mkdir(parents=True, exist_ok=True)
+        if os.environ.get("DATABASE_URL") and not os.environ.get("REDIS_URL"):
+            logging.getLogger(__name__).warning(
+                "REDIS_URL is not set, so only processes that share %s will hear of a run.",
+                settings.DATA_DIR,
+            )
 
 
 def _become(command: list[str]) -> NoReturn:

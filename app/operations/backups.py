@@ -24,26 +24,31 @@ ROWS, BLOBS = "rows.jsonl.zst", "blobs"
 class Outcome(NamedTuple):
     runs: int
     blobs_copied: int
-    lost: list[str]  # Blobs that are damaged in the source, and uploads that it lacks.
+    lost: list[str]  # Blobs that are damaged in the source, or missing.
 
 
 def make(folder: Path) -> Outcome:
     """The server may be running. An earlier backup there stays whole until this one is."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (folder / BLOBS).mkdir(exist_ok=True)
     target = _storage_in(folder)
+    for digest in list(blobs.digests(target)):
+        with target.open(blobs.name_of(digest)) as packed:
+            if not _is_whole(packed, digest):
+                target.delete(blobs.name_of(digest))
     with tempfile.TemporaryFile(dir=folder) as draft:
         packer = zstandard.ZstdCompressor(write_checksum=True).stream_writer(draft, closefd=False)
         with rows.one_moment(), io.TextIOWrapper(packer, "utf-8") as text:
             rows.dump(text)
-            needed, uploads, runs = (
+            needed, certain, runs = (
                 references.of(Run.objects.all()),
-                _uploads(),
+                _certain(),
                 Run.objects.count(),
             )
         stored = set(blobs.digests())
         copied, damaged = _copy(needed & stored, default_storage, target)
         AtomicFileSystemStorage(folder).save(ROWS, File(draft))
-    return Outcome(runs, copied, sorted(damaged | (uploads - stored)))
+    return Outcome(runs, copied, sorted(damaged | (certain - stored)))
 
 
 def restore(folder: Path) -> Outcome:
@@ -57,16 +62,16 @@ def restore(folder: Path) -> Outcome:
     try:
         with zstandard.open(folder / ROWS, "rt", encoding="utf-8") as text:
             rows.load(text)
-    except (zstandard.ZstdError, ValueError, StopIteration) as error:
+    except (zstandard.ZstdError, ValueError, StopIteration, KeyError, TypeError) as error:
         raise Unusable(f"{folder / ROWS} is damaged: {error}") from error
     call_command("migrate", verbosity=0)
     return Outcome(
-        Run.objects.count(), copied, sorted(damaged | (_uploads() - set(blobs.digests())))
+        Run.objects.count(), copied, sorted(damaged | (_certain() - set(blobs.digests())))
     )
 
 
-def _uploads() -> set[str]:
-    return set(Run.objects.order_by().values_list("upload_blob", flat=True))
+def _certain() -> set[str]:
+    return references.in_columns(Run.objects.all())
 
 
 def _storage_in(folder: Path) -> Storage:

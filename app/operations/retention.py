@@ -32,8 +32,11 @@ def expired(days: int) -> list[UUID]:
     is_old = Q(created_at__lt=timezone.now() - timedelta(days)) & ~Q(status__in=Run.ACTIVE)
     kept = set(Run.objects.exclude(is_old).values_list("baseline", flat=True))
     kept.update(*_next_baselines())
-    on_default = Presence.objects.filter(branch=F("problem__project__default_branch"))
-    kept.update(on_default.values_list("shown_by", flat=True))
+    on_default = Q(branch=F("problem__project__default_branch"))
+    keeps_it_open = Q(problem__is_gone=False) & ~Q(state=Presence.State.GONE)
+    kept.update(
+        Presence.objects.filter(on_default | keeps_it_open).values_list("shown_by", flat=True)
+    )
     kept.update(Problem.objects.filter(is_gone=False).values_list("last_seen__run", flat=True))
     old = Run.objects.filter(is_old).order_by("created_at").values_list("pk", flat=True)
     return [pk for pk in old if pk not in kept]
@@ -56,7 +59,9 @@ def _next_baselines() -> list[tuple[UUID, UUID | None]]:
     built = Run.objects.filter(status=Run.Status.DONE, branch=F("project__default_branch"))
     place = Window(
         RowNumber(),
-        partition_by=list(map(F, ("project", "name", "mode", "options__mode", "options__device"))),
+        partition_by=list(
+            map(F, ("project", "name", "mode", "toolchain", "options__mode", "options__device"))
+        ),
         order_by=["-ordered_at", "-created_at"],
     )
     return list(built.annotate(place=place).filter(place=1).values_list("pk", "baseline"))

@@ -13,6 +13,7 @@ from django.db.models.functions import Now
 from app.operations.models import Worker
 from app.runs.models import Run
 from compiler_core import phrases
+from compiler_core.sandbox.toolchains import DEFAULT
 
 Role, Queue = Worker.Role, Run.Queue
 
@@ -43,8 +44,15 @@ def describe_devices() -> str:
     said = [f"GPUs: {listed}." if cards else "No GPU worker is ready, so a GPU run would wait."]
     if all(worker.role != Role.CPU for worker in ready):
         said.append("No CPU worker is ready.")
-    toolchains = {phrases.engines(versions) for w in ready for versions in w.toolchains.values()}
-    return " ".join([*said, *(f"{engines}." for engines in sorted(toolchains))])
+    return " ".join(said)
+
+
+def toolchains() -> dict[str, dict[str, str]]:
+    """The versions in each that some worker has announced."""
+    found: dict[str, dict[str, str]] = {DEFAULT: {}}
+    for announced in present().values_list("toolchains", flat=True):
+        found |= announced
+    return found
 
 
 def announce(worker_id: UUID, **facts: Any) -> None:

@@ -72,6 +72,21 @@ def load(lines: IO[str]) -> None:
                 cursor.execute(statement)
 
 
+def mismatch() -> str:
+    """Why a dump would leave something out."""
+    loader = MigrationExecutor(connection).loader
+    applied, known = set(loader.applied_migrations), set(loader.graph.nodes)
+    if unknown := sorted({app for app, _ in applied - known}):
+        return (
+            f"The database has tables that this command does not know, of {', '.join(unknown)}. "
+            "Give it the server's settings, those for OpenID Connect too, and the server's release."
+        )
+    return (
+        "The database is not migrated for this release and these settings. "
+        "Copy it as it is, or first run: graphtriage manage migrate" * bool(known - applied)
+    )
+
+
 def is_in_use() -> bool:
     with connection.cursor() as cursor:
         for table in {"accounts_project", "accounts_user"} & {

@@ -28,6 +28,7 @@ def find(
         branch=branch,
         status=Run.Status.DONE,
         options__device=options.device,
+        toolchain=options.toolchain,
         ordered_at__lt=first_submitted(project, name, branch, commit),
     )
     runs = runs.filter(finished_at__lte=submitted) if submitted else runs

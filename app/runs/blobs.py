@@ -1,5 +1,6 @@
 """Uploads and snapshots: compressed with zstd, and named by the SHA-256 of their plain bytes."""
 
+import errno
 import hashlib
 import re
 import tempfile
@@ -13,6 +14,7 @@ from django.core.files import File
 from django.core.files.storage import Storage, default_storage
 
 from app.runs.models import UnusedBlob
+from app.runs.storage import as_an_outage
 from compiler_core.limits import MIB
 
 
@@ -34,7 +36,7 @@ def put(source: IO[bytes]) -> str:
 
 
 def chunks(digest: str) -> Iterator[bytes]:
-    with default_storage.open(name_of(digest)) as packed:
+    with as_an_outage(errno.ENOENT), default_storage.open(name_of(digest)) as packed:
         yield from zstandard.ZstdDecompressor().read_to_iter(packed, write_size=MIB)
 
 

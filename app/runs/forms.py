@@ -19,6 +19,7 @@ from compiler_core.options import (
     spell_input_shapes,
 )
 from compiler_core.report import Mode
+from compiler_core.sandbox.toolchains import DEFAULT
 
 T = TypeVar("T")
 
@@ -28,6 +29,11 @@ MODES = [
     (Mode.AUTO_CLUSTER.value, "auto-cluster: XLA where it can"),
     (Mode.JIT.value, "jit: forced XLA"),
 ]
+
+
+def toolchain_choices() -> list[tuple[str, str]]:
+    labels = {name: phrases.engines(versions) for name, versions in roster.toolchains().items()}
+    return [(name, f"{name}: {label}" if label else name) for name, label in labels.items()]
 
 
 def _lines(placeholder: str) -> forms.Textarea:
@@ -50,6 +56,9 @@ class OptionsForm(forms.Form):
     device = forms.ChoiceField(
         choices=[("cpu", "CPU"), ("gpu", "GPU (CUDA)")],
         required=False,
+    )
+    toolchain = forms.ChoiceField(
+        required=False, choices=toolchain_choices, help_text="Which TensorFlow and JAX run it."
     )
     signature = forms.CharField(
         required=False, max_length=500, help_text="By default, each one is checked."
@@ -83,6 +92,9 @@ class OptionsForm(forms.Form):
 
     def clean_device(self) -> str:
         return self.cleaned_data["device"] or "cpu"
+
+    def clean_toolchain(self) -> str:
+        return self.cleaned_data["toolchain"] or DEFAULT
 
     def clean_input_shapes(self) -> dict[str, list[int]]:
         return _checked(
@@ -128,6 +140,12 @@ class RerunForm(OptionsForm):
         super().__init__(*args, initial=initial)
         if not run.inputs_blob:
             del self.fields["keep_inputs"]
+
+
+class VersionsForm(forms.Form):
+    toolchains = forms.MultipleChoiceField(
+        choices=toolchain_choices, widget=forms.CheckboxSelectMultiple
+    )
 
 
 class _ManyFilesInput(forms.FileInput):

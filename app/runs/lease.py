@@ -52,10 +52,10 @@ def publish(run_id: UUID) -> bool:
     """Ring for a worker. If the broker is down the run waits, and the sweeper rings again."""
     waiting = Run.objects.filter(pk=run_id, status=Status.QUEUED)
     try:
-        for queue in waiting.values_list("queue", flat=True):
+        for queue, toolchain in waiting.values_list("queue", "toolchain"):
             with app.connection_for_write() as connection:
                 connection.ensure_connection(max_retries=0)
-                name = queues.BROKER_NAMES[Queue(queue)]
+                name = queues.broker_name(queue, toolchain)
                 app.send_task(TASK, [str(run_id)], queue=name, connection=connection)
             waiting.filter(queue=queue).update(published_at=Now())
     except Exception as error:
@@ -123,13 +123,14 @@ def send_to_the_cpu(run: Run) -> bool:
     return bool(sent)
 
 
-def finish(run: Run, report: Report) -> bool:
-    columns = reports.columns(report)
+def finish(run: Run, report: Report, **more: Any) -> bool:
+    columns = reports.columns(report) | more
     with transaction.atomic():
         if not _end(_held(run), Status.DONE, **columns):
             return False
         reports.save_rows(run, report)
-        recording.record(Run.objects.get(pk=run.pk))
+        if run.kind == Run.Kind.CHECK:
+            recording.record(Run.objects.get(pk=run.pk))
         totals.count_report(report)
     return True
 
@@ -165,11 +166,14 @@ def expire() -> None:
 
 def ring_again() -> None:
     """For runs that the broker never took, and for old ones if it holds too few messages."""
-    for queue in Queue.values:
-        waiting = Run.objects.filter(_IS_DUE, status=Status.QUEUED, queue=queue)
+    due = Run.objects.filter(_IS_DUE, status=Status.QUEUED)
+    for queue, toolchain in due.order_by().values_list("queue", "toolchain").distinct():
+        waiting = due.filter(queue=queue, toolchain=toolchain)
         unheard = Q(published_at=None)
         long_ago = Q(published_at__lte=_in(-settings.LEASE_SECONDS))
-        if waiting.filter(long_ago).exists() and _has_lost(queue, waiting.exclude(unheard).count()):
+        if waiting.filter(long_ago).exists() and _has_lost(
+            queue, toolchain, waiting.exclude(unheard).count()
+        ):
             unheard |= long_ago
         for run_id in list(
             waiting.filter(unheard).order_by("created_at").values_list("pk", flat=True)
@@ -178,9 +182,9 @@ def ring_again() -> None:
                 return
 
 
-def _has_lost(queue: str, published: int) -> bool:
+def _has_lost(queue: str, toolchain: str, published: int) -> bool:
     try:
-        return queues.length(queue) < published
+        return queues.length(queue, toolchain) < published
     except Exception as error:
         logger.warning("The broker does not answer: %s", error)
         return False

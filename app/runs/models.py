@@ -23,6 +23,12 @@ class Run(models.Model):
         GPU = "gpu", "GPU"
         LOGS = "logs", "Logs"
 
+    class Kind(models.TextChoices):
+        CHECK = "check"
+        # These two are asked of their parent, and tell the triage queue nothing.
+        VERSION = "version"
+        REDUCTION = "reduction"
+
     ACTIVE = (Status.QUEUED, Status.RUNNING)
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
@@ -54,6 +60,9 @@ class Run(models.Model):
     asked_for_a_gpu = models.BooleanField(
         default=False, db_default=False
     )  # And was sent to the CPU.
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.CHECK, db_default="check")
+    toolchain = models.CharField(max_length=40, default="default", db_default="default")
+    symptom = models.CharField(max_length=80, blank=True, default="", db_default="")  # To reduce.
     retry_at = models.DateTimeField(null=True)
     worker = models.UUIDField(null=True)
     published_at = models.DateTimeField(null=True)
@@ -73,6 +82,8 @@ class Run(models.Model):
     compile_seconds = models.FloatField(null=True)
     # The report without its passes and findings, which are rows.
     report = models.JSONField(null=True)
+    # For a reduction, whose report is the small graph's: the rest, and the blob of each file.
+    reduction = models.JSONField(null=True)
 
     class Meta:
         ordering = ["-created_at"]
@@ -111,7 +122,11 @@ class Run(models.Model):
     def previous(self) -> "Run | None":
         """The finished run of the same name that was submitted last before it."""
         earlier = Run.objects.filter(project=self.project_id, created_at__lt=self.created_at)
-        return earlier.filter(name=self.name, status=self.Status.DONE).defer("report").first()
+        return (
+            earlier.filter(name=self.name, status=self.Status.DONE, kind=self.Kind.CHECK)
+            .defer("report")
+            .first()
+        )
 
 
 class PassOutcome(models.Model):

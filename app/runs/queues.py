@@ -9,6 +9,7 @@ from app.celery import app
 from app.runs.models import Run
 from compiler_core.limits import MIB
 from compiler_core.options import Device
+from compiler_core.sandbox.toolchains import DEFAULT
 
 Queue = Run.Queue
 
@@ -39,13 +40,24 @@ def choose(upload: IO[bytes], device: Device) -> Run.Queue:
     return Queue.LOGS if may_be_a_log else of_device(device)
 
 
-def length(queue: str) -> int:
+def broker_name(queue: str, toolchain: str = DEFAULT) -> str:
+    """A worker listens only for the toolchains that it has. A log needs none."""
+    name = BROKER_NAMES[Queue(queue)]
+    # The embedded broker tells queues by a file's last suffix but one.
+    return (
+        name
+        if toolchain == DEFAULT or queue == Queue.LOGS
+        else f"{name}@{toolchain.replace('.', '+')}"
+    )
+
+
+def length(queue: str, toolchain: str = DEFAULT) -> int:
     """How many messages the broker holds for it. Raises if the broker is down."""
     with app.connection_for_write() as connection:
         connection.ensure_connection(max_retries=0)
         channel: Any = connection.default_channel
         try:
-            declared = channel.queue_declare(BROKER_NAMES[Queue(queue)], passive=True)
+            declared = channel.queue_declare(broker_name(queue, toolchain), passive=True)
         except ChannelError:  # Redis has no empty lists.
             return 0
     return int(declared.message_count)

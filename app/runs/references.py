@@ -11,12 +11,21 @@ _DIGEST = re.compile('"([0-9a-f]{64})"')
 
 
 def of(runs: QuerySet[Run]) -> set[str]:
-    """It may name too many: in a report, whatever looks like a digest counts."""
+    """It may name too many: in a run's JSON, whatever looks like a digest counts."""
+    found = in_columns(runs)
+    texts = runs.order_by().values_list(
+        *(Cast(name, TextField()) for name in ("report", "reduction"))
+    )
+    for row in texts.iterator(200):
+        found.update(*(_DIGEST.findall(text or "") for text in row))
+    return found
+
+
+def in_columns(runs: QuerySet[Run]) -> set[str]:
+    """Each of these is sure to be a blob."""
     runs = runs.order_by()
-    found: set[str] = set()
-    rows = runs.values_list("upload_blob", "inputs_blob", "log_blob", Cast("report", TextField()))
-    for *own, report in rows.iterator(200):
-        found.update(own, _DIGEST.findall(report or ""))
+    rows = runs.values_list("upload_blob", "inputs_blob", "log_blob").distinct()
+    found = {digest for row in rows.iterator() for digest in row}
     passes = PassOutcome.objects.filter(run__in=runs.values("pk")).order_by()
     for column in ("snapshot", "snapshot_before"):
         found.update(passes.values_list(column, flat=True).distinct().iterator())

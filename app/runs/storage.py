@@ -1,5 +1,8 @@
+import errno
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +10,17 @@ from django.core.files.storage import FileSystemStorage
 
 
 class StorageUnavailable(OSError):
-    """Storage on another machine did not answer."""
+    """The bucket or the volume cannot be reached."""
+
+
+@contextmanager
+def as_an_outage(*innocent: int) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if isinstance(error, StorageUnavailable) or error.errno in innocent:
+            raise
+        raise StorageUnavailable(f"The blobs cannot be used: {error}") from error
 
 
 class AtomicFileSystemStorage(FileSystemStorage):
@@ -16,9 +29,12 @@ class AtomicFileSystemStorage(FileSystemStorage):
     def get_available_name(self, name: str, max_length: int | None = None) -> str:
         return name
 
+    @as_an_outage(errno.ENOSPC, errno.EDQUOT)
     def _save(self, name: str, content: Any) -> str:
         path = Path(self.path(name))
-        path.parent.mkdir(parents=True, exist_ok=True)
+        # Never the root itself: if a volume is not mounted, that would hide blobs beneath it.
+        if path.parent != Path(self.location):
+            path.parent.mkdir(exist_ok=True)
         descriptor, draft = tempfile.mkstemp(dir=path.parent, suffix=".draft")
         try:
             with open(descriptor, "wb") as file:

@@ -130,23 +130,30 @@ def from_form(
 
 def rerun(
     run: Run,
-    user: User,
+    user: User | None,
     options: Options,
     inputs: IO[bytes] | None,
     keep_inputs: bool,
     log: IO[bytes] | None = None,
+    *,
+    kind: Run.Kind = Run.Kind.CHECK,
+    symptom: str = "",
 ) -> Run:
     earlier_inputs = run.inputs_blob if keep_inputs else ""
     return _create(
         project=run.project,
         created_by=user,
         parent=run,
+        kind=kind,
+        symptom=symptom,
         name=run.name,
         file_name=run.file_name,
         # With no branch, a trial of an old upload is no baseline and clears no problem.
         commit=run.commit,
         ordered_at=run.ordered_at,
-        queue=run.queue if run.queue == Run.Queue.LOGS else queues.of_device(options.device),
+        queue=run.queue
+        if run.queue == Run.Queue.LOGS and kind == Run.Kind.CHECK
+        else queues.of_device(options.device),
         upload_blob=run.upload_blob,
         upload_size=run.upload_size,
         inputs_blob=blobs.put(inputs) if inputs else earlier_inputs,
@@ -175,13 +182,14 @@ def _log_columns(log: IO[bytes] | None) -> dict[str, Any]:
 def _create(**columns: Any) -> Run:
     try:
         with transaction.atomic():
-            run = Run.objects.create(**columns)
+            run = Run.objects.create(**columns, toolchain=columns["options"]["toolchain"])
     except IntegrityError:
         # The index decides a race, since both requests would find no earlier run if they looked first.
         key = columns.get("idempotency_key")
         earlier = key and columns["project"].runs.filter(idempotency_key=key).first()
         if not isinstance(earlier, Run):
             raise
+        earlier.options.setdefault("toolchain", earlier.toolchain)
         if earlier.asked_for_a_gpu:
             columns["options"] |= {"device": "cpu"}
         if any(getattr(earlier, name) != columns.get(name, "") for name in _SAME_REQUEST):

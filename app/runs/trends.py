@@ -33,7 +33,9 @@ def of(runs: QuerySet[Run]) -> list[Trend]:
     """Runs stand at equal steps, so that a busy day does not hide its own."""
     columns = "id", "name", "verdict", "compile_seconds", "created_at", "branch"
     by_name: dict[str, list[Any]] = {}
-    for run in runs.filter(status=Run.Status.DONE).values_list(*columns, named=True)[:RUNS_READ]:
+    for run in runs.filter(status=Run.Status.DONE, kind=Run.Kind.CHECK).values_list(
+        *columns, named=True
+    )[:RUNS_READ]:
         by_name.setdefault(run.name, []).append(run)
     repeated = [(name, own[:RUNS_PER_MODEL][::-1]) for name, own in by_name.items() if len(own) > 1]
     return [_trend(name, own) for name, own in repeated[:MODELS]]

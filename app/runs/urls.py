@@ -7,8 +7,10 @@ from app.runs.views import (
     nodes,
     passes,
     projects,
+    reductions,
     runs,
     stages,
+    toolchains,
     uploads,
 )
 
@@ -26,6 +28,9 @@ urlpatterns = [
     path("runs/<uuid:pk>/rerun/", uploads.rerun, name="run-rerun"),
     path("runs/<uuid:pk>/report/<slug:format_name>/", downloads.report, name="run-report"),
     path("runs/<uuid:pk>/upload/", downloads.upload, name="run-upload"),
+    path("runs/<uuid:pk>/versions/", toolchains.versions, name="run-versions"),
+    path("runs/<uuid:pk>/findings/<int:number>/reduce/", reductions.start, name="run-reduce"),
+    path("runs/<uuid:pk>/reduced/<slug:part>/", reductions.download, name="run-reduced"),
     path("runs/<uuid:pk>/summary/", runs.summary, name="run-summary"),
     path("runs/<uuid:pk>/passes/", passes.timeline, name="run-passes"),
     path("runs/<uuid:pk>/passes/<int:number>/", passes.detail, name="run-pass"),

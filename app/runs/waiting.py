@@ -3,6 +3,7 @@
 from app.operations import roster
 from app.runs.models import Run
 from compiler_core import phrases
+from compiler_core.sandbox.toolchains import DEFAULT
 
 Queue = Run.Queue
 
@@ -16,6 +17,10 @@ def reason(run: Run) -> str:
     )
     behind = f", behind {phrases.count(count, 'other run')}" if (count := ahead.count()) else ""
     waiting, able = f"Waiting for a {kind}{behind}.", roster.serving(run.queue)
+    if run.toolchain != DEFAULT and run.queue != Queue.LOGS and able:
+        able = [worker for worker in able if run.toolchain in worker.toolchains]
+        if not able:
+            return f"{waiting} None has the toolchain {run.toolchain}."
     if not able:
         return f"{waiting} None is running."
     if all(worker.problem for worker in able):

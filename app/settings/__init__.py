@@ -14,10 +14,12 @@ from compiler_core.limits import Limits
 env = environ.Env()
 
 
-def _number(name: str, default: int, least: int = 1) -> int:
+def _number(name: str, default: int, least: int = 1, most: int = 10**9) -> int:
     text = env.str(name, "").strip() or str(default)
-    if not text.isdecimal() or int(text) < least:
-        raise ImproperlyConfigured(f"{name} must be a whole number, {least} or more, not {text!r}.")
+    if not text.isdecimal() or not least <= int(text) <= most:
+        raise ImproperlyConfigured(
+            f"{name} must be a whole number, from {least} to {most:,}, not {text!r}."
+        )
     return int(text)
 
 
@@ -42,7 +44,7 @@ SANDBOX_PROBLEM = env.str("GRAPHTRIAGE_SANDBOX_PROBLEM", "")
 LEASE_SECONDS = _number("GRAPHTRIAGE_LEASE_SECONDS", 30)
 API_REQUESTS_PER_MINUTE = _number("GRAPHTRIAGE_API_REQUESTS_PER_MINUTE", 3000, least=0)
 QUEUE_PER_PROJECT = _number("GRAPHTRIAGE_QUEUE_PER_PROJECT", 1000)
-KEEP_DAYS = _number("GRAPHTRIAGE_KEEP_DAYS", 0, least=0)
+KEEP_DAYS = _number("GRAPHTRIAGE_KEEP_DAYS", 0, least=0, most=36_500)
 PROXIES = _number("GRAPHTRIAGE_PROXIES", int(IS_PRODUCTION), least=0)
 METRICS_TOKEN = env.str("GRAPHTRIAGE_METRICS_TOKEN", "")
 WEBHOOK_HOSTS = env.list("GRAPHTRIAGE_WEBHOOK_HOSTS", default=[])
@@ -138,7 +140,7 @@ MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 SESSION_COOKIE_NAME = "graphtriage_session"
 CSRF_COOKIE_NAME = "graphtriage_csrf"
 
-CELERY_BROKER_URL = env.str("REDIS_URL", "") or "filesystem://localhost"
+CELERY_BROKER_URL = services.broker_url(env.str("REDIS_URL", ""))
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"socket_connect_timeout": 2, "socket_timeout": 5}
 if CELERY_BROKER_URL.startswith("filesystem:"):
     CELERY_BROKER_TRANSPORT = "app.broker:Transport"

@@ -44,6 +44,17 @@ def blob_storage(place: str) -> dict[str, Any]:
     return {"BACKEND": "app.runs.s3.BucketStorage", "OPTIONS": options}
 
 
+def broker_url(given: str) -> str:
+    try:
+        url = urlsplit(given)
+        is_usable = not given or ("://" in given and url.port != 0)
+    except ValueError:
+        is_usable = False
+    if not is_usable:
+        raise ImproperlyConfigured("REDIS_URL must be like redis://host:6379/0.")
+    return given or "filesystem://localhost"
+
+
 def embedded_broker(folder: Path) -> dict[str, Any]:
     return {
         "data_folder_in": str(folder),

@@ -31,6 +31,9 @@ def judge(run: Run, fail_on: Severity | None = None, absolute: Callable[[str], s
     )
     if run.status != Run.Status.DONE:
         return gate
+    if run.kind != Run.Kind.CHECK:
+        gate.reason = f"A run of the kind '{run.kind}' has no gate. Ask that of its parent."
+        return gate
     earlier = Finding.objects.filter(run=baseline).reverse().values_list("fingerprint", "severity")
     known_ranks = {fingerprint: Severity(severity).rank for fingerprint, severity in earlier}
     findings = {f.fingerprint: f for f in run.findings.reverse()}

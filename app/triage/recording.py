@@ -153,7 +153,9 @@ def _clear(problems: Iterable[Problem], run: Run, side: Side) -> None:
     def side_of(shown_by: Run) -> Side:
         return reports.side(shown_by, with_passes=False)
 
-    for presence in earlier.filter(problem__in=absent).select_related("shown_by"):
+    for presence in earlier.filter(
+        problem__in=absent, shown_by__toolchain=run.toolchain
+    ).select_related("shown_by"):
         problem, found_in = absent[presence.problem_id], side_of(presence.shown_by)
         own = [f for f in found_in.report.findings if f.fingerprint == problem.fingerprint]
         if not any(why_unchecked(finding, found_in, side) for finding in own):

@@ -32,7 +32,7 @@ def main(kind: str, runs: int, rounds: int) -> None:
         folder, jobs = Path(name), Path(name, "jobs")
         jobs.mkdir()
         subprocess.run(["mount", "-t", "tmpfs", "-o", JOB_DISK, "jobs", jobs], check=True)
-        mounts.callback(subprocess.run, ["umount", "--lazy", jobs], check=True)
+        mounts.callback(lambda: subprocess.run(["umount", "--lazy", jobs], check=True))
         try:
             shortfalls = _drill(kind, folder, runs, rounds)
         except BaseException:

@@ -86,7 +86,8 @@ class Drill:
 
     def _poison(self) -> None:
         files = {"file": (faults.POISON, io.BytesIO(ENDLESS))}
-        run_id, killed = self.client.upload(files, {}, lambda _: None)["id"], set()
+        run_id = self.client.upload(files, {}, lambda _: None)["id"]
+        killed: set[int] = set()
 
         def has_ended() -> bool:
             if found := faults.pool_child(

@@ -25,11 +25,11 @@ def _blocks(result: Result) -> Iterator[str]:
         yield f"### {finding.title} ({finding.severity}, {finding.basis}{cause})"
         if finding.module and len(result.modules) > 1:
             yield f"In {plain(finding.module)}:"
-        yield _fenced(finding.message, "text")
+        yield fenced(finding.message, "text")
         yield from map(plain, in_the_log(finding))
         yield plain(finding.meaning)
         for is_code, text in advice_parts(finding.advice):
-            yield _fenced(text, "python") if is_code else plain(text)
+            yield fenced(text, "python") if is_code else plain(text)
     yield _modules(result) if len(result.modules) > 1 else _stages(result)
     if listed := [*facts(result), *_toolchain(result)]:
         yield "\n".join(f"- {plain(fact)}" for fact in listed)
@@ -62,6 +62,6 @@ def plain(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|~&#@!$]|:(?=//)", r"\\\g<0>", " ".join(text.split()))
 
 
-def _fenced(text: str, language: str) -> str:
+def fenced(text: str, language: str) -> str:
     fence = "`" * max(3, 1 + max(map(len, re.findall(r"`+", text)), default=0))
     return f"{fence}{language}\n{text}\n{fence}"

@@ -121,6 +121,8 @@ class Blame:
                 False if run.ending in (Ending.FINISHED, Ending.CRASH) else None
             )
 
+        if self.study.suspect is not None:
+            return culprit.confirm(self.comparison.setting, self.study.suspect, cures)
         self.study.progress("execute", "Switching passes off to find the one at fault")
         idle = (PassStatus.UNCHANGED, PassStatus.SKIPPED)
         active = {

@@ -91,14 +91,11 @@ class Comparison:
             defined=defined,
         )
 
-    def with_variant(
-        self, variant: Variant, only: set[Key] | None, against_the_cpu: bool = False
-    ) -> "Comparison | None":
+    def with_variant(self, variant: Variant, only: set[Key] | None) -> "Comparison | None":
         """Both sides again on an edited graph; None if the edit keeps either from running."""
         wanted = {trial for trial, _, _ in (only or self.measured())}
         trials = sorted(wanted)
-        lab = self.lab.on_the_cpu() if against_the_cpu else self.lab
-        reference = lab.run(UNOPTIMISED, reference="", trials=trials, variant=variant)
+        reference = self.lab.run(UNOPTIMISED, reference="", trials=trials, variant=variant)
         if not ran_cleanly(reference, wanted):
             return None
         run = self.lab.run(
@@ -106,7 +103,7 @@ class Comparison:
         )
         if not ran_cleanly(run, wanted):
             return None
-        return Comparison(lab, self.setting, variant, reference.folder.name, run, trials, only)
+        return Comparison(self.lab, self.setting, variant, reference.folder.name, run, trials, only)
 
     def checks(self, trial: int, kind: str = "") -> list[OutputCheck]:
         return [

@@ -56,6 +56,15 @@ def find(
     return narrowed or Culprit(involved[0], needed, switches.without(setting, needed))
 
 
+def confirm(setting: Setting, name: str, cures: Cures) -> Culprit | None:
+    """One that is known already, if switching it off still helps."""
+    if name in switches.BY_NAME or name == GRAPH_OPTIMIZER:
+        suspect = Culprit(name, [name], switches.without(setting, [name]))
+    else:
+        suspect = Culprit(XLA, [XLA], switches.without_hlo_pass(setting, name), name)
+    return suspect if name and cures(suspect.cure) else None
+
+
 def smallest_set(
     everything: list[str], cured_without: Callable[[list[str]], bool | None]
 ) -> list[str]:

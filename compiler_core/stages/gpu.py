@@ -3,7 +3,7 @@
 import re
 
 from compiler_core import phrases
-from compiler_core.engines.protocol import Device, Variant
+from compiler_core.engines.protocol import UNOPTIMISED, Device, Variant
 from compiler_core.evidence import Event, Evidence
 from compiler_core.report import STAGE_NAMES, OutputCheck, StageStatus
 from compiler_core.sandbox import Ending
@@ -51,16 +51,30 @@ def compare_with_the_cpu(study: Study, settled: Comparison) -> dict[int, list[Ou
         return {}
     study.progress("execute", "Comparing with the CPU")
     variant = Variant(fixed_random=True, logits=False, without_tf32=True)
-    across = settled.with_variant(variant, keys, against_the_cpu=True)
-    if across is None:
+    trials, on_the_cpu = sorted({key[0] for key in keys}), lab.on_the_cpu()
+    reference = on_the_cpu.run(UNOPTIMISED, reference="", trials=trials, variant=variant)
+    if not compare.ran_cleanly(reference, set(trials)):
         study.report.notes.append(
             "The graph did not run on the CPU, so the GPU was not held to it."
         )
         return {}
+    run = lab.run(settled.setting, reference=reference.folder.name, trials=trials, variant=variant)
+    if not compare.ran_cleanly(run, set(trials)):
+        reason = (
+            "With TF32 off, the graph did not run on the GPU, so it was not compared with the CPU."
+        )
+        study.evidence.append(
+            Evidence(Event.OWN_ERROR, f"{reason}\n{cause_of_death(run)}".strip(), gist=reason)
+        )
+        return {}
+    across = Comparison(
+        on_the_cpu, settled.setting, variant, reference.folder.name, run, trials, keys
+    )
     across.least_tolerance = KERNEL_TOLERANCE
     if across.differing():
         compare.measure_noise(across)
-    if differing := across.differing():
+    measured = across.measured()
+    if differing := across.differing() | {key: measured[key] for key in across.unsettled}:
         names = list(dict.fromkeys(key[2] for key in differing))
         said = compare.describe(next(iter(differing.values())))
         listed = phrases.listing(f"'{name}'" for name in names)

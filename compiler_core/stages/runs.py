@@ -115,7 +115,8 @@ def _run_optimised(study: Study, lab: Lab) -> Runs:
         return lab.run(setting, reference=reference, trials=trials, record=record, seconds=seconds)
 
     fits = lab.program["graph_bytes"] * DUMPS_AT_ONCE < study.job.limits.disk_bytes
-    recorded = run("snapshots") if fits else None
+    first: Recording = "snapshots" if study.suspect is None else "nothing"
+    recorded = run(first) if fits or first == "nothing" else None
     if recorded and recorded.ending in (Ending.MEMORY, Ending.DISK):
         shutil.rmtree(recorded.folder)
         recorded = None

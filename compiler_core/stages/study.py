@@ -38,6 +38,8 @@ class Study:
     evidence: list[Evidence] = field(default_factory=list)
     # To find the nodes that a log names.
     uploaded_graphs: list[bytes] = field(default_factory=list)
+    # For a reduction: nothing is recorded, and only this pass, if any, is switched off.
+    suspect: str | None = None
 
     def __post_init__(self) -> None:
         self.report.stages = [Stage(name, StageStatus.SKIPPED, NOT_REACHED) for name in STAGE_NAMES]

@@ -29,6 +29,16 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="run",
+            name="kind",
+            field=models.CharField(
+                choices=[("check", "Check"), ("version", "Version"), ("reduction", "Reduction")],
+                db_default="check",
+                default="check",
+                max_length=10,
+            ),
+        ),
+        migrations.AddField(
+            model_name="run",
             name="queue",
             field=models.CharField(
                 choices=[("cpu", "CPU"), ("gpu", "GPU"), ("logs", "Logs")],
@@ -39,8 +49,23 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="run",
+            name="reduction",
+            field=models.JSONField(null=True),
+        ),
+        migrations.AddField(
+            model_name="run",
             name="retry_at",
             field=models.DateTimeField(null=True),
+        ),
+        migrations.AddField(
+            model_name="run",
+            name="symptom",
+            field=models.CharField(blank=True, db_default="", default="", max_length=80),
+        ),
+        migrations.AddField(
+            model_name="run",
+            name="toolchain",
+            field=models.CharField(db_default="default", default="default", max_length=40),
         ),
         migrations.AddField(
             model_name="run",

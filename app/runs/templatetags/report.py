@@ -101,3 +101,9 @@ def is_of_the_graph(finding: Finding, node: str) -> bool:
     """A log may name nodes of another build than the graph beside it."""
     logged = finding.logged
     return not logged or bool(logged.fingerprint) or node in logged.graph_nodes
+
+
+@register.filter
+def is_reducible(finding: Finding) -> bool:
+    """What only a log shows did not happen here."""
+    return finding.severity == "fatal" and (not finding.logged or bool(finding.logged.reproduced))

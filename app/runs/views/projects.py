@@ -22,7 +22,7 @@ def home(request: HttpRequest) -> HttpResponse:
 def run_list(request: HttpRequest, slug: str) -> HttpResponse:
     project = project_or_404(request, slug)
     filters = RunFilters(request.GET)
-    runs = filters.apply(project.runs.defer("report", "options"))
+    runs = filters.apply(project.runs.defer("report", "options", "reduction"))
     page = paging.page_of(runs, request.GET.get("page"), RUNS_PER_PAGE)
     context = {
         **upload_context(project),

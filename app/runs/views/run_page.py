@@ -25,6 +25,7 @@ TABS = {
     "run-pad": "Padding",
     "run-execute": "Execution",
     "run-diff": "Changes",
+    "run-versions": "Versions",
 }
 
 

@@ -11,7 +11,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from app.accounts.access import can_write, require_write
 from app.runs import lease, waiting
 from app.runs.models import Run
-from app.runs.views import report_page
+from app.runs.views import reductions, report_page
 from app.runs.views.lookup import run_or_404
 from app.runs.views.run_page import RunPage
 from app.triage import forgetting
@@ -25,6 +25,8 @@ def detail(request: HttpRequest, pk: UUID) -> HttpResponse:
     context = {"run": run, "project": run.project, "can_write": can_write(request, run.project)}
     if run.status != Run.Status.DONE:
         return render(request, "runs/unfinished.html", {**context, **_progress_context(run)})
+    if run.reduction and "report" not in request.GET:
+        return reductions.page(request, run)
     if "passes" in request.GET:
         return redirect(f"{reverse('run-passes', args=[pk])}?{request.GET.urlencode()}")
     return render(request, "runs/report.html", report_page.context(request, run))
@@ -78,4 +80,6 @@ def _progress_context(run: Run) -> dict[str, Any]:
     current = STAGE_NAMES.index(run.stage) if run.stage in STAGE_NAMES else -1
     states = ["done"] * current + ["running"] * (current >= 0) + ["waiting"] * len(STAGE_NAMES)
     waits = waiting.reason(run) if run.status == Run.Status.QUEUED else ""
+    if run.kind == Run.Kind.REDUCTION:
+        return {"waits": waits}
     return {"stages": list(zip(STAGE_NAMES, states, strict=False)), "waits": waits}

@@ -11,8 +11,10 @@ sys.modules["jax"] = None  # type: ignore[assignment]
 
 import tensorflow as tf
 
+from .. import candidates
 from ..child import Task
 from . import as_written, baseline, device, execute, kernels, prepare, recording, trace, virtual_gpu
+from .reducing import tasks as reducing
 
 
 def warm() -> dict[str, str]:
@@ -37,4 +39,8 @@ def tasks() -> dict[str, Task]:
         "trace": trace.run,
         "virtual_gpu": virtual_gpu.run,
         "as_written": as_written.run,
+        "start": reducing.start,
+        "edit": reducing.edit,
+        "export": reducing.export,
+        "rehearse": candidates.rehearse,
     }

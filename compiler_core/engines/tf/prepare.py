@@ -101,7 +101,7 @@ def _prepare(call: Call, prepared: Prepared) -> None:
     opening = [node for node in reach + initialising if not assets.intersection(node.inputs)]
     prepared["outside_files"] = inspection.outside_files(dict.fromkeys(opening))
     built = [targets.build(flow, roots) for roots in runnable]
-    rewrites.make_repeatable(flow)
+    rewrites.make_repeatable(flow, request["for_a_gpu"])
     _drop(graph_def, dropped, dropped_functions)
     serialized = graph_def.SerializeToString()
     prepared["program"] = Program(

@@ -17,12 +17,12 @@ GRAPH_SEED = 20_240_229
 DRAWS = 8191  # Prime, so that the pattern does not line up with rows.
 
 
-def make_repeatable(flow: Dataflow) -> None:
-    """Drop the owner's devices, and pin the seed of every unseeded random op."""
+def make_repeatable(flow: Dataflow, for_a_gpu: bool = False) -> None:
+    """Drop the owner's devices, except the CPU beside a GPU, and pin every unseeded random op."""
     for node in list(flow.all_nodes()):
         if node.op == ARGUMENT:
             continue
-        node.proto.ClearField("device")
+        node.proto.device = "/device:CPU:0" * (for_a_gpu and "CPU:" in node.proto.device.upper())
         declared = {attr.name for attr in node.definition.attr} if node.definition else set()
         if {"seed", "seed2"} <= declared and not (node.attr("seed").i or node.attr("seed2").i):
             node.proto.attr["seed"].i = GRAPH_SEED

@@ -74,7 +74,7 @@ class Runner:
         # For a target that runs through a wrapper: the wrapper's fetches and steps.
         self.redirected: dict[str, tuple[list[str], list[str]]] = {}
         self._accessors = {
-            variable["node"]: _add_accessors(flow, variable["node"], number)
+            variable["node"]: add_accessors(flow, variable["node"], number)
             for number, variable in enumerate(self.setup["variables"])
         }
         self._graph = import_graph(flow.graph_def)
@@ -175,7 +175,7 @@ def _as_array(value: Any) -> Any:
     return np.array(value, object) if isinstance(value, bytes) else np.array(value)
 
 
-def _add_accessors(flow: Dataflow, name: str, number: int) -> str:
+def add_accessors(flow: Dataflow, name: str, number: int) -> str:
     variable = flow.main.nodes[name]
     dtype = tf.as_dtype(variable.attr("dtype").type).base_dtype.as_datatype_enum
     prefix, add = f"graphtriage/variable_{number}", flow.graph_def.node.add

@@ -14,8 +14,10 @@ import jax
 import jaxlib
 from jaxlib import lapack
 
+from .. import candidates
 from ..child import Task
 from . import pad, read, recorded, run, trace
+from .reducing import tasks as reducing
 
 
 def warm() -> dict[str, str]:
@@ -39,4 +41,8 @@ def tasks() -> dict[str, Task]:
         "trace": trace.run,
         "pad": pad.run,
         "recorded": recorded.run,
+        "start": reducing.start,
+        "edit": reducing.edit,
+        "export": reducing.export,
+        "rehearse": candidates.rehearse,
     }

@@ -1,0 +1,69 @@
+"""What can be asked of a finished run: other versions, and a reduction."""
+
+from typing import Any, Literal
+from uuid import UUID
+
+import msgspec
+from django.http import HttpRequest
+from ninja import Router, Status
+
+from app.api.access import finished_run
+from app.api.errors import ERRORS, ApiError, invalid, require_valid
+from app.api.schemas import RunOut, Toolchains, ToReduce
+from app.operations import roster
+from app.runs import across_versions, reductions, submit
+from app.runs.forms import VersionsForm
+from app.runs.models import Run
+from app.runs.views.downloads import attachment
+
+router = Router(tags=["runs"])
+
+
+@router.get("/projects/{slug}/toolchains", response={200: dict[str, dict[str, str]], **ERRORS})
+def list_toolchains(request: HttpRequest, slug: str) -> dict[str, dict[str, str]]:
+    """By name, with the versions that the workers announce."""
+    return roster.toolchains()
+
+
+@router.get("/runs/{id}/versions", response={200: dict[str, Any], **ERRORS})
+def get_versions(request: HttpRequest, id: UUID) -> Any:
+    """A sentence, each toolchain's run, and each finding with a cell for each of them."""
+    return msgspec.to_builtins(across_versions.table(finished_run(request, id)))
+
+
+@router.post("/runs/{id}/versions", response={202: dict[str, Any], **ERRORS})
+def run_on_versions(request: HttpRequest, id: UUID, body: Toolchains) -> Status[Any]:
+    run = finished_run(request, id)
+    require_valid(VersionsForm(body.dict()))
+    try:
+        across_versions.start(run, None, body.toolchains)
+    except across_versions.NotComparable as error:
+        raise invalid("id", str(error), 409) from error
+    except submit.QueueFull as error:
+        raise ApiError(429, str(error), retry_after="60") from error
+    return Status(202, get_versions(request, id))
+
+
+@router.post("/runs/{id}/reduce", response={202: RunOut, **ERRORS})
+def start_reduction(request: HttpRequest, id: UUID, body: ToReduce) -> Status[Run]:
+    """The answer is a run of its own, whose report will be the small graph's."""
+    try:
+        return Status(202, reductions.start(finished_run(request, id), None, body.symptom))
+    except reductions.NotReducible as error:
+        raise invalid("symptom", str(error), 409) from error
+    except submit.QueueFull as error:
+        raise ApiError(429, str(error), retry_after="60") from error
+
+
+@router.get("/runs/{id}/reduction", response={200: dict[str, Any], **ERRORS})
+def get_reduction(
+    request: HttpRequest, id: UUID, part: Literal["bundle", "graph", "names"] | None = None
+) -> Any:
+    """What was kept and what is private. With `part`, that file."""
+    run = finished_run(request, id)
+    if not run.reduction:
+        raise invalid("id", "This run is not a reduction.", 409)
+    if not part:
+        return msgspec.to_builtins(reductions.of(run))
+    name, content = reductions.part(run, part)
+    return attachment([content], name)

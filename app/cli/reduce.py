@@ -1,0 +1,104 @@
+"""`graphtriage reduce`: a small graph that fails in the same way, fit to share."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from app.cli.checking import as_path, checking
+from app.cli.options import chosen_options, how_to_run
+from app.cli.status import REFUSED
+from compiler_core import phrases
+from compiler_core import reduce as reducing
+from compiler_core.errors import EngineUnavailable, RefusedInput
+from compiler_core.export.result import printable
+from compiler_core.reduce.result import Reduced
+
+
+@click.command()
+@click.argument("file")
+@click.option(
+    "-o",
+    "out",
+    metavar="OUT",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The small graph.",
+)
+@how_to_run
+def reduce(file: str, out: Path, inputs: Path | None, **chosen: Any) -> None:
+    """Shrink FILE while its root cause stays, and take its names and weights out.
+
+    It writes OUT, the folder OUT.bundle for a bug report, and OUT.names.json, which is for you alone.
+    --timeout is the search's budget. Exit status: 2 if nothing was written, else 0.
+    """
+    folder, names = (out.with_name(f"{out.name}.{end}") for end in ("bundle", "names.json"))
+    if out.resolve() == Path(file).resolve() or not out.parent.is_dir():
+        raise click.BadParameter("Give a new file, in a folder that exists.", param_hint="-o")
+    if folder.exists() and not (folder / reducing.bundle.VERSIONS).is_file():
+        raise click.BadParameter(f"{folder} is in the way.", param_hint="-o")
+    last_said = ""
+
+    def progress(stage: str, activity: str) -> None:
+        nonlocal last_said
+        if last_said != (last_said := activity):
+            click.echo(activity, err=True)
+
+    try:
+        with checking(chosen_options(chosen), inputs) as checker, as_path(file) as path:
+            reduced = reducing.reduce(
+                path,
+                checker.options,
+                inputs=inputs,
+                engine=checker.engine,
+                limits=checker.limits,
+                progress=progress,
+            )
+        _write(reduced, out, folder, names)
+    except (RefusedInput, EngineUnavailable, OSError) as error:
+        click.echo(printable(f"{file}: {error}"), err=True)
+        sys.exit(REFUSED)
+    click.echo(printable(_account(reduced, out, folder, names)))
+
+
+def _write(reduced: Reduced, out: Path, folder: Path, names: Path) -> None:
+    out.write_bytes(reduced.graph)
+    folder.mkdir(exist_ok=True)
+    # An earlier result may have needed values that this one does not.
+    for name in (reducing.bundle.INPUTS, "reduced.pb", "reduced.hlo"):
+        (folder / name).unlink(missing_ok=True)
+    for name, content in reduced.bundle.items():
+        (folder / name).write_bytes(content)
+    private = {"layer": reduced.reduction.layer, "names": reduced.reduction.names}
+    names.write_bytes(msgspec.json.format(msgspec.json.encode(private)))
+
+
+def _account(reduced: Reduced, out: Path, folder: Path, names: Path) -> str:
+    made = reduced.reduction
+    kept = [
+        f"  {item.node}, {item.what}{'' if item.is_needed else ' (not tried)'}: {item.shown}"
+        for item in made.kept
+    ]
+    lines = [
+        f"{out}: {phrases.count(made.nodes_after, 'node')}, from {made.nodes_before:,}."
+        + " The time ran out; a larger --timeout may make it smaller." * (not made.is_minimal),
+        f"  {reduced.report.summary}",
+        "",
+        f"To share: {folder}",
+        *(
+            f"  {name} ({phrases.size(len(content))})"
+            for name, content in sorted(reduced.bundle.items())
+        ),
+        "Its script reproduced the failure."
+        if made.script_reproduces
+        else f"Its script did NOT reproduce the failure. This does: {made.check_command}",
+        "It keeps op types, shapes, numeric attributes, and "
+        + ("these values of yours:" if kept else "none of your values."),
+        *kept,
+        "",
+        f"To keep: {names}",
+        f"  The layer at fault is '{made.layer}'.",
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,115 @@
+"""One upload on several toolchains: a run, and its children of the kind "version"."""
+
+from collections.abc import Iterable
+from uuid import UUID
+
+import msgspec
+from django.db import transaction
+
+from app.accounts.models import User
+from app.runs import submit
+from app.runs.models import Finding, Run
+from compiler_core import phrases
+from compiler_core.options import Options
+from compiler_core.report import Severity, Verdict
+
+SAYINGS: dict[str, str] = {
+    Verdict.FATAL: "fails on",
+    Verdict.DEGRADED: "is degraded on",
+    Verdict.INCONCLUSIVE: "could not be checked on",
+    "passes": "passes on",
+    "active": "is still being checked on",
+}
+
+
+class Version(msgspec.Struct):
+    run: UUID
+    toolchain: str
+    engine: str  # With its version, once the run has said which.
+    status: str
+    verdict: str | None
+
+
+class Row(msgspec.Struct):
+    symptom: str
+    title: str
+    pass_name: str | None = msgspec.field(name="pass")
+    # For each version: a severity, "absent", or "not checked".
+    cells: list[str] = []
+
+
+class Table(msgspec.Struct):
+    summary: str
+    versions: list[Version]
+    findings: list[Row]
+
+
+class NotComparable(Exception):
+    """Its text is for the user."""
+
+
+def first_of(run: Run) -> Run:
+    return run.parent if run.kind == Run.Kind.VERSION and run.parent else run
+
+
+@transaction.atomic
+def start(run: Run, user: User | None, toolchains: Iterable[str]) -> None:
+    """A toolchain that has a run already, done or under way, gets no other."""
+    first = first_of(run)
+    if not first.mode or first.kind == Run.Kind.REDUCTION:
+        raise NotComparable("Only an uploaded graph or module can be run on other versions.")
+    known = {each.toolchain for each in _runs(first) if each.is_active or each.verdict}
+    options = msgspec.convert(first.options, Options)
+    for name in dict.fromkeys(name for name in toolchains if name not in known):
+        submit.require_room(first.project)
+        other = msgspec.structs.replace(options, toolchain=name)
+        submit.rerun(first, user, other, None, True, kind=Run.Kind.VERSION)
+
+
+def table(run: Run) -> Table:
+    runs = _runs(first_of(run))
+    versions = [Version(r.pk, r.toolchain, _engine(r), r.status, r.verdict or None) for r in runs]
+    findings = list(
+        Finding.objects.filter(run__in=runs).only(
+            "run", "symptom", "severity", "title", "pass_name"
+        )
+    )
+    findings.sort(key=lambda finding: -Severity(finding.severity).rank)
+    found = {(f.run_id, f.symptom): f.severity for f in reversed(findings)}
+    rows: dict[str, Row] = {}
+    for finding in findings:
+        cells = [found.get((r.pk, finding.symptom)) or _otherwise(r) for r in runs]
+        rows.setdefault(
+            finding.symptom, Row(finding.symptom, finding.title, finding.pass_name, cells)
+        )
+    return Table(_sentence(versions), versions, list(rows.values()))
+
+
+def _runs(first: Run) -> list[Run]:
+    """The latest for each toolchain."""
+    others = first.children.filter(kind=Run.Kind.VERSION).order_by("created_at")
+    return list({each.toolchain: each for each in (first, *others)}.values())
+
+
+def _engine(run: Run) -> str:
+    versions = run.report["toolchain"] if run.report else {}
+    return phrases.engines(versions) or run.toolchain
+
+
+def _otherwise(run: Run) -> str:
+    """A run that stopped at another failure may not have got as far."""
+    got_through = run.verdict and run.verdict not in (Verdict.FATAL, Verdict.INCONCLUSIVE)
+    return "absent" if got_through else "not checked"
+
+
+def _sentence(versions: list[Version]) -> str:
+    groups: dict[str, list[str]] = {outcome: [] for outcome in SAYINGS}
+    for version in versions:
+        outcome = (
+            "active" if version.status in Run.ACTIVE else version.verdict or Verdict.INCONCLUSIVE
+        )
+        groups.get(outcome, groups["passes"]).append(version.engine)
+    clauses = (
+        f"{SAYINGS[outcome]} {phrases.listing(names)}" for outcome, names in groups.items() if names
+    )
+    return f"It {', '.join(clauses)}."

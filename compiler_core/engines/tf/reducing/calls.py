@@ -1,0 +1,80 @@
+"""Moves that open functions and control flow up to the others."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import ops
+from ..dataflow import ARGUMENT, Node, Tensor
+from .draft import Draft
+
+
+def is_call(node: Node) -> bool:
+    return bool(node.functions) and (node.op in ops.CALLS or node.op == node.functions[0].name)
+
+
+def inline(draft: Draft, nodes: list[Node]) -> None:
+    """Each call becomes an IdentityN of its function's results."""
+    for label in [node.label for node in nodes]:
+        for call in draft.nodes([label]):
+            _inline(draft, call)
+            draft.reindex()
+
+
+def _inline(draft: Draft, call: Node) -> None:
+    scope, body = call.scope, call.functions[0]
+    nested = bool(scope.name)
+    given = dict(zip(body.arguments, (tensor.reference(nested) for tensor in call.inputs)))
+    waits = [f"^{control.name}" for control in call.controls]
+
+    def reference(tensor: Tensor) -> str:
+        return given.get(tensor.node) or f"{call.name}/{tensor.reference(nested)}"
+
+    for node in body.nodes.values():
+        if node.op != ARGUMENT:
+            copy = scope.protos.add()
+            copy.CopyFrom(node.proto)
+            copy.name = f"{call.name}/{node.name}"
+            own = [f"^{call.name}/{c.name}" for c in node.controls if c.op != ARGUMENT]
+            copy.input[:] = [*map(reference, node.inputs), *own, *waits]
+    results = [result for result in body.results if result]
+    effects = [f"^{call.name}/{name}" for name in body.function.control_ret.values()]
+    for port in range(len(results) if nested else 0):
+        draft.redirect(Tensor(call, port), f"{call.name}:output:{port}")
+    dtypes = [argument.type for argument in body.function.signature.output_arg]
+    call.proto.op = "IdentityN" if results else "NoOp"
+    call.proto.input[:] = [*map(reference, results), *effects]
+    call.proto.ClearField("attr")
+    if results:
+        call.proto.attr["T"].list.type.extend(dtypes)
+
+
+def run_first_body(draft: Draft, nodes: list[Node]) -> None:
+    """A loop's body once, or the first branch."""
+    for node in nodes:
+        _become_a_call(node, _bodies(node)[0])
+
+
+def run_last_branch(draft: Draft, nodes: list[Node]) -> None:
+    for node in nodes:
+        _become_a_call(node, _bodies(node)[-1])
+
+
+def _bodies(node: Node) -> list[str]:
+    named = [node.attr(key).func.name for key in ("body", "then_branch", "else_branch")]
+    return [*filter(None, named), *(branch.name for branch in node.attr("branches").list.func)]
+
+
+def _become_a_call(node: Node, function: str) -> None:
+    first = int(node.op in ops.BRANCHES)
+    dtypes: dict[str, Any] = {
+        "Tin": [tensor.dtype.as_datatype_enum for tensor in node.inputs[first:]],
+        "Tout": [dtype for _, _, dtype in node.outputs()],
+    }
+    node.proto.op = "StatefulPartitionedCall"
+    del node.proto.input[:first]
+    node.proto.ClearField("attr")
+    node.proto.attr["f"].func.name = function
+    for key, listed in dtypes.items():
+        node.proto.attr[key].list.SetInParent()
+        node.proto.attr[key].list.type.extend(listed)

@@ -1,0 +1,93 @@
+"""A GraphDef that is being made smaller. What it computes are the nodes that nothing follows."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, Iterable
+
+import tensorflow as tf
+
+from ... import candidates
+from ...reduce_protocol import GRAPH
+from .. import ops
+from ..dataflow import ARGUMENT, Dataflow, Node, Scope, Tensor, ancestors, function_names
+
+SOURCES = ops.PLACEHOLDERS | ops.VARIABLES | {"Const"}
+
+
+class Draft:
+    def __init__(self, graph_def: Any, values: dict[str, Any]) -> None:
+        self.graph_def, self.values = graph_def, values
+        self.flow = Dataflow(graph_def)
+        self.ends = {node.name for node in self.flow.main.nodes.values() if not node.followers}
+
+    @classmethod
+    def load(cls, folder: Path) -> Draft:
+        graph_def = tf.compat.v1.GraphDef.FromString((folder / GRAPH).read_bytes())
+        return cls(graph_def, candidates.load_values(folder))
+
+    def nodes(self, labels: Iterable[str]) -> list[Node]:
+        known = {node.label: node for node in self.flow.all_nodes()}
+        return [known[label] for label in labels if label in known]
+
+    def reindex(self) -> None:
+        self.flow = self.flow.reindexed()
+
+    def unused_name(self, scope: Scope, wanted: str) -> str:
+        taken = {proto.name for proto in scope.protos} | set(scope.nodes)
+        while wanted in taken:
+            wanted += "_"
+        return wanted
+
+    def redirect(self, old: Tensor, reference: str) -> None:
+        """Everything that uses `old` uses `reference` in its place."""
+        scope = old.node.scope
+        for port, use in old.node.uses:
+            if port == old.port:
+                use.node.proto.input[use.position] = reference
+        for position, result in enumerate(scope.results):
+            if result == old:
+                scope.function.ret[scope.function.signature.output_arg[position].name] = reference
+
+    def sweep(self) -> None:
+        """Removes what no end needs, in functions too."""
+        self.reindex()
+        main = self.flow.main
+        ends = [n for name, n in main.nodes.items() if name in self.ends and n.op not in SOURCES]
+        _keep(main, ancestors(ends))
+        for scope in self.flow.functions.values():
+            effects = [scope.nodes[name] for name in scope.function.control_ret.values()]
+            _keep(
+                scope, ancestors([*(result.node for result in scope.results if result), *effects])
+            )
+        self._drop_uncalled_functions()
+        self.reindex()
+        held = {n.name for n in self.flow.main.nodes.values() if n.op in SOURCES - {"Const"}}
+        self.values = {name: value for name, value in self.values.items() if name in held}
+
+    def _drop_uncalled_functions(self) -> None:
+        library = {f.signature.name: f for f in self.graph_def.library.function}
+        called: set[str] = set()
+        pending = list(self.graph_def.node)
+        while pending:
+            proto = pending.pop()
+            for name in {proto.op, *function_names(proto)} & (library.keys() - called):
+                called.add(name)
+                pending += library[name].node_def
+        _delete(self.graph_def.library.function, lambda f: f.signature.name not in called)
+        self.graph_def.library.ClearField("gradient")
+
+
+def _keep(scope: Scope, nodes: list[Node]) -> None:
+    names = {node.name for node in nodes} | {
+        n.name for n in scope.nodes.values() if n.op == ARGUMENT
+    }
+    _delete(scope.protos, lambda proto: proto.name not in names)
+    for proto in scope.protos:
+        proto.attr.pop("_class", None)  # It may name a node that has gone.
+
+
+def _delete(protos: Any, is_doomed: Any) -> None:
+    for position in reversed(range(len(protos))):
+        if is_doomed(protos[position]):
+            del protos[position]

@@ -1,0 +1,52 @@
+"""The values that tensors have without optimisation, to stand in for what computed them."""
+
+from __future__ import annotations
+
+import contextlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from ...protocol import UNOPTIMISED
+from .. import failures, ops, runner, xla_marks
+from ..dataflow import Dataflow, Tensor
+from .draft import Draft
+
+
+def values_of(draft: Draft, tensors: list[Tensor]) -> dict[str, Any]:
+    """By tensor name. One inside a loop, or in a branch that is not taken, has none."""
+    nodes = draft.flow.main.nodes
+    variables = [name for name in draft.values if nodes[name].op in ops.VARIABLES]
+    setup = {
+        "variables": [{"node": name} for name in variables],
+        "init_ops": [name for name, node in nodes.items() if node.op in ops.RESOURCE_INITIALIZERS],
+        "asset_feeds": {},
+    }
+    program: Any = {"setup": setup}
+    with contextlib.suppress(*failures.REJECTIONS):
+        session = open_unoptimised(Path(), program, draft.graph_def)
+        session.set_up({name: draft.values[name] for name in variables}, restore_tables=False)
+        feeds = {f"{name}:0": v for name, v in draft.values.items() if name not in variables}
+        return fetch(session, [tensor.name for tensor in tensors], feeds)
+    return {}
+
+
+def open_unoptimised(job: Path, program: Any, graph_def: Any) -> runner.Runner:
+    copy = tf.compat.v1.GraphDef()
+    copy.CopyFrom(graph_def)
+    flow = Dataflow(copy)
+    xla_marks.strip(flow)
+    return runner.Runner(job, program, flow, UNOPTIMISED)
+
+
+def fetch(session: runner.Runner, names: list[str], feeds: dict[str, Any]) -> dict[str, Any]:
+    """Found by halving, since one that has no value fails the run."""
+    try:
+        found = session.session.run(names, feeds) if names else []
+    except failures.REJECTIONS:
+        half = len(names) // 2
+        halves = (names[:half], names[half:]) if half else ()
+        return {k: v for part in halves for k, v in fetch(session, part, feeds).items()}
+    return {n: np.array(v, object if isinstance(v, bytes) else None) for n, v in zip(names, found)}

@@ -1,0 +1,127 @@
+"""The ways to make a module smaller. Any of them may break it; the supervisor tries each result."""
+
+from __future__ import annotations
+
+from typing import Callable, NamedTuple, Tuple
+
+from ...hlo import shapes
+from ...hlo.module import RUNS_COMPUTATIONS, Computation, Instruction, Module
+
+Site = Tuple[Computation, Instruction]
+LEAVES = ("parameter", "constant")
+
+
+class Move(NamedTuple):
+    suits: Callable[[Module, Computation, Instruction], object]
+    make: Callable[[Module, list[Site]], None]
+
+
+def _in_entry(module: Module, computation: Computation, instruction: Instruction) -> bool:
+    return computation is module.entry and instruction.opcode not in LEAVES
+
+
+def _end(module: Module, sites: list[Site]) -> None:
+    module.entry.root_name = sites[0][1].name
+
+
+def _cut(module: Module, sites: list[Site]) -> None:
+    for _, instruction in sites:
+        if instruction is not module.entry.root:
+            instruction.opcode, instruction.operands, instruction.attrs = "parameter", [], {}
+
+
+def _isolate(module: Module, sites: list[Site]) -> None:
+    _end(module, sites)
+    operands = module.entry.operands(sites[0][1])
+    _cut(module, [(module.entry, found) for found in operands if found.opcode not in LEAVES])
+
+
+def _is_returned(module: Module, computation: Computation, instruction: Instruction) -> bool:
+    root = module.entry.root
+    return (
+        computation is module.entry and root.opcode == "tuple" and instruction.name in root.operands
+    )
+
+
+def _prune(module: Module, sites: list[Site]) -> None:
+    root, doomed = module.entry.root, {instruction.name for _, instruction in sites}
+    root.operands = [name for name in root.operands if name not in doomed]
+    root.shape = shapes.tuple_of(found.shape for found in module.entry.operands(root))
+
+
+def _is_a_body(module: Module, computation: Computation, instruction: Instruction) -> bool:
+    callers = (i for i in module.instructions() if i.opcode in (*RUNS_COMPUTATIONS, "fusion"))
+    return instruction is computation.root and any(computation.name in i.callees for i in callers)
+
+
+def _lift(module: Module, sites: list[Site]) -> None:
+    """A loop's body, a branch or a called function becomes the whole module."""
+    module.entry_name = sites[0][0].name
+
+
+def _stand_in(computation: Computation, instruction: Instruction) -> str:
+    alike = (o for o in computation.operands(instruction) if str(o.shape) == str(instruction.shape))
+    return next((operand.name for operand in alike), "")
+
+
+def _bypass(module: Module, sites: list[Site]) -> None:
+    for computation, skipped in sites:
+        source = _stand_in(computation, skipped)
+        for user in computation:
+            user.operands = [source if name == skipped.name else name for name in user.operands]
+        if computation.root is skipped:
+            computation.root_name = source
+
+
+def _is_fillable(module: Module, computation: Computation, instruction: Instruction) -> bool:
+    shape = instruction.shape
+    is_an_array = not (shape.is_tuple or shape.is_dynamic) and shape.dtype[0] in "fbsu"
+    return computation is not module.entry and is_an_array and bool(instruction.operands)
+
+
+def _fill(module: Module, sites: list[Site]) -> None:
+    """With a constant, or with a count along the first dimension."""
+    for _, instruction in sites:
+        instruction.operands = []
+        if instruction.shape.rank:
+            instruction.opcode, instruction.attrs = "iota", {"iota_dimension": "0"}
+        else:
+            instruction.opcode, instruction.attrs, instruction.literal = "constant", {}, "1"
+
+
+# In the order in which they are tried.
+MOVES = {
+    "isolate": Move(_in_entry, _isolate),
+    "prune": Move(_is_returned, _prune),
+    "lift": Move(_is_a_body, _lift),
+    "end": Move(_in_entry, _end),
+    "cut": Move(_in_entry, _cut),
+    "bypass": Move(lambda _, computation, found: _stand_in(computation, found), _bypass),
+    "fold": Move(_is_fillable, _fill),
+}
+
+
+def all_sites(module: Module) -> dict[str, Site]:
+    """From the result back, since a cut near it saves the most."""
+    return {
+        instruction.name
+        if computation is module.entry
+        else f"{computation.name}/{instruction.name}": (computation, instruction)
+        for computation in reversed(list(module.computations.values()))
+        for instruction in reversed(list(computation))
+    }
+
+
+def swept(module: Module) -> Module:
+    """Without what the result does not need, and with the entry's parameters numbered anew."""
+    for computation in module.computations.values():
+        needed = {computation.root_name}
+        for instruction in reversed(list(computation)):
+            instruction.attrs.pop("control-predecessors", None)
+            is_declared = instruction.opcode == "parameter" and computation is not module.entry
+            if instruction.name in needed or is_declared:
+                needed.update([instruction.name, *instruction.operands])
+        computation.instructions = {i.name: i for i in computation if i.name in needed}
+    for number, parameter in enumerate(i for i in module.entry if i.opcode == "parameter"):
+        parameter.literal = str(number)
+    return module.with_entry(module.entry)

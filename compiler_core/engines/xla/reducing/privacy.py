@@ -1,0 +1,97 @@
+"""Take names, source lines, strings and constants out of a module."""
+
+from __future__ import annotations
+
+import random
+import re
+from collections import Counter
+from typing import Any, Iterator
+
+from ... import candidates
+from ...hlo.module import CALLING_ATTRS, Computation, Instruction, Module
+from ...reduce_protocol import Private
+
+GIVEN, LITERAL = "given", "constant"
+DEBUG_ATTRS = ("origin", "original_value", "statistics")
+_NUMBER = re.compile(r"-?(?:\d[\d.]*(?:e[+-]?\d+)?|inf|nan(?:\(\w+\))?)|true|false")
+
+
+def renamed(module: Module) -> tuple[Module, dict[str, str]]:
+    """Also the earlier name of each instruction, with the framework's where it has one."""
+    callees = {name: f"computation_{n}" for n, name in enumerate(module.computations, 1)}
+    callees[module.entry_name] = "main"
+    counts: Counter[str] = Counter()
+    earlier, computations = {}, {}
+    for computation in module.computations.values():
+        names: dict[str, str] = {}
+        for old in computation:
+            counts[old.opcode] += 1
+            names[old.name] = f"{old.opcode.replace('-', '_')}_{counts[old.opcode]}"
+            earlier[names[old.name]] = old.name
+        copies = [_copy(old, names, callees) for old in computation]
+        name = callees[computation.name]
+        computations[name] = Computation(
+            name, {i.name: i for i in copies}, names[computation.root_name]
+        )
+    return Module("reduced", {}, computations, "main"), earlier
+
+
+def _copy(old: Instruction, names: dict[str, str], callees: dict[str, str]) -> Instruction:
+    attrs = {key: value for key, value in old.attrs.items() if key not in DEBUG_ATTRS}
+    for key in set(attrs) & set(CALLING_ATTRS):
+        listed = ", ".join(f"%{callees[name]}" for name in old.named_by(key))
+        attrs[key] = f"{{{listed}}}" if attrs[key].startswith("{") else listed
+    operands = [names[name] for name in old.operands]
+    return Instruction(names[old.name], old.shape, old.opcode, operands, attrs, old.literal)
+
+
+def private(module: Module, values: dict[str, Any]) -> list[Private]:
+    found = [
+        Private(
+            site=f"{name} {GIVEN}", node=name, what="input values", shown=candidates.shown(value)
+        )
+        for name, value in values.items()
+    ]
+    for instruction, key in _values(module):
+        text = instruction.literal if key == LITERAL else instruction.attrs[key]
+        shown = text[: candidates.SHOWN_CHARACTERS] + "..." * (
+            len(text) > candidates.SHOWN_CHARACTERS
+        )
+        what = key if key == LITERAL else f"text in '{key}'"
+        found.append(
+            Private(site=f"{instruction.name} {key}", node=instruction.name, what=what, shown=shown)
+        )
+    return found
+
+
+def blank(module: Module, values: dict[str, Any], sites: list[str]) -> dict[str, Any]:
+    """Returns the values that are left."""
+    chosen = set(sites)
+    for instruction, key in list(_values(module)):
+        if f"{instruction.name} {key}" not in chosen:
+            continue
+        if key == LITERAL:
+            instruction.literal = _made_up(instruction)
+        else:
+            del instruction.attrs[key]
+    return {name: value for name, value in values.items() if f"{name} {GIVEN}" not in chosen}
+
+
+def _values(module: Module) -> Iterator[tuple[Instruction, str]]:
+    for instruction in module.instructions():
+        if instruction.opcode == "constant" and _NUMBER.search(instruction.literal):
+            yield instruction, LITERAL
+        for key, text in instruction.attrs.items():
+            if '"' in text or key in ("frontend_attributes", "backend_config", "literal"):
+                yield instruction, key
+
+
+def _made_up(constant: Instruction) -> str:
+    draws, shape = random.Random(constant.name), constant.shape
+
+    def number(old: re.Match[str]) -> str:
+        if old[0] in ("true", "false"):
+            return "false"
+        return f"{draws.uniform(-1 if shape.rank else 0.25, 1):.2f}" if shape.is_float else "0"
+
+    return _NUMBER.sub(number, re.sub(r"/\*.*?\*/", "", constant.literal))

@@ -1,0 +1,111 @@
+"""The files of a bug report. All are made from the stripped graph, and none from the upload."""
+
+import io
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from compiler_core import phrases
+from compiler_core.engines.reduce_protocol import BUNDLE, Rehearsal
+from compiler_core.export.markdown import fenced
+from compiler_core.reduce.result import Reduction
+from compiler_core.reduce.workbench import Version, Workbench
+from compiler_core.report import Finding, OutputStatus, Report
+from compiler_core.sandbox import Ending, Job
+from compiler_core.stages.comparison import TOLERANCES
+from compiler_core.stages.hlo.subject import OPTIONAL_PASSES
+from compiler_core.stages.lab import setting_for
+
+SCRIPT, VERSIONS, REPORT, INPUTS = (
+    "reproduce.py",
+    "versions.json",
+    "bug-report.md",
+    "needed-inputs.npz",
+)
+SCRIPTS = Path(__file__).with_name("scripts")
+ORIGIN = "It was reduced from a larger model, and its names and most values were replaced."
+WRONG_RESULTS = "the results differ"
+
+
+def script_files(
+    bench: Workbench, version: Version, report: Report, finding: Finding
+) -> tuple[dict[str, bytes], bool]:
+    """The script with its data, and whether it was seen to reproduce the failure."""
+    script = (SCRIPTS / ("module.txt" if bench.is_a_module else "graph.txt")).read_bytes()
+    files: dict[str, bytes] = {}
+    how = {"setting": setting_for(report.mode), "plan": _plan(bench, report)}
+    with bench.own_job() as job:
+        for trial in bench.trials(job, version.graph, bench.options, version.values):
+            exported = job.call("export", trial | how, list[str])
+            if not exported.finished:
+                continue
+            folder = exported.folder / BUNDLE
+            (folder / SCRIPT).write_bytes(script)
+            files = {path.name: path.read_bytes() for path in sorted(folder.iterdir())}
+            if _reproduces(job, folder / SCRIPT, report, finding):
+                return files, True
+    return files, False
+
+
+def _plan(bench: Workbench, report: Report) -> dict[str, Any]:
+    checks = (check for target in report.targets for check in target.outputs)
+    tolerances = [
+        check.tolerance for check in checks if check.status is not OutputStatus.SHAPE_ONLY
+    ]
+    plan: dict[str, Any] = {"tolerance": max(tolerances, default=TOLERANCES["float32"])}
+    if bench.is_a_module:
+        platform = "cuda" if report.device == "gpu" else "cpu"
+        return plan | {"optional_passes": OPTIONAL_PASSES, "platform": platform}
+    environment = {"TF_XLA_FLAGS": "--tf_xla_enable_lazy_compilation=false --tf_xla_cpu_global_jit"}
+    if (onednn := report.toolchain.get("onednn", "default")) != "default":
+        environment["TF_ENABLE_ONEDNN_OPTS"] = onednn
+    if report.device == "cpu":
+        environment["CUDA_VISIBLE_DEVICES"] = "-1"
+    return plan | {"environment": environment}
+
+
+def _reproduces(job: Job, script: Path, report: Report, finding: Finding) -> bool:
+    """By failing in the same kind of way: with a crash, an error, or other results."""
+    place = {"script": str(script.relative_to(job.folder))}
+    ran = job.call("rehearse", place, Rehearsal, gpu=report.device == "gpu")
+    if "crash" in finding.rule:
+        return ran.ending is Ending.CRASH
+    said = ran.last_words().rpartition("REPRODUCED: ")[2]
+    is_about_values = finding.rule.endswith("wrong-result")
+    return bool(
+        ran.finished and ran.observed and ran.observed["status"] == 1
+    ) and is_about_values == said.startswith(WRONG_RESULTS)
+
+
+def descriptions(reduction: Reduction, report: Report, finding: Finding) -> dict[str, bytes]:
+    versions = {key: value for key, value in report.toolchain.items() if key != "name"}
+    engine = phrases.engines(versions)
+    how = (
+        f"Run `python {SCRIPT}` from this folder. It needs only {engine}."
+        if reduction.script_reproduces
+        else f"`{SCRIPT}` did not show it when it was tried. This does: `{reduction.check_command}`"
+    )
+    at_fault = f" The pass at fault is `{finding.pass_name}`." if finding.pass_name else ""
+    parts = (
+        f"# {finding.title}",
+        "## What happens",
+        f"With {engine} on the {report.device.upper()}, in {report.mode} mode.{at_fault}",
+        fenced(finding.message, "text"),
+        "## How to reproduce it",
+        f"`{reduction.file_name}` has {phrases.count(reduction.nodes_after, 'node')}. {ORIGIN} {how}",
+        "## Versions",
+        "\n".join(f"- {name}: {version}" for name, version in versions.items() if version),
+    )
+    return {
+        VERSIONS: json.dumps(versions, indent=1).encode(),
+        REPORT: ("\n\n".join(parts) + "\n").encode(),
+    }
+
+
+def zipped(files: dict[str, bytes]) -> bytes:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, content in sorted(files.items()):
+            archive.writestr(zipfile.ZipInfo(f"reduced/{name}"), content, zipfile.ZIP_DEFLATED)
+    return packed.getvalue()

@@ -1,0 +1,86 @@
+"""Delta debugging: try a move on many sites at once, then on fewer."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from compiler_core.engines.reduce_protocol import BLANK
+from compiler_core.reduce.workbench import Version, Workbench
+
+# It is tried only on the nodes that the finding names.
+ISOLATE = "isolate"
+MOST_HINTS = 4
+
+
+@dataclass
+class Search:
+    bench: Workbench
+    best: Version
+    deadline: float
+    say: Callable[[str], None]
+    history: list[Version] = field(default_factory=list)
+
+    @property
+    def has_time(self) -> bool:
+        return time.monotonic() < self.deadline
+
+    def shrink(self, hints: list[str]) -> bool:
+        """Whether it ran out of moves, not of time."""
+        before = None
+        while before is not self.best and self.has_time:
+            before = self.best
+            for move in self.best.facts["moves"]:
+                if move in (ISOLATE, "end"):
+                    self._try_hints(move, hints)
+                if move != ISOLATE:
+                    self._exhaust(move)
+        return self.has_time
+
+    def blank(self) -> dict[str, bool]:
+        """For each private value that is left, whether the failure was seen to need it."""
+        left = {item["site"]: False for item in self.best.facts["private"]}
+        pending = [list(left)] if left else []
+        is_first = True
+        while pending and (is_first or self.has_time):
+            sites, is_first = pending.pop(), False
+            self.say(f"Replacing values; {len(left):,} left")
+            if self._try(BLANK, sites):
+                left = {site: needed for site, needed in left.items() if site not in sites}
+            elif len(sites) > 1:
+                pending += [sites[len(sites) // 2 :], sites[: len(sites) // 2]]
+            else:
+                left[sites[0]] = True
+        return left
+
+    def _try_hints(self, move: str, hints: list[str]) -> None:
+        for hint in hints[:MOST_HINTS]:
+            own = [
+                site
+                for site in self.best.facts["moves"][move]
+                if f"/{hint}".endswith(f"/{site}") or site.endswith(f"/{hint}")
+            ]
+            if own and self.has_time:
+                self._try(move, [max(own, key=len)])
+
+    def _exhaust(self, move: str) -> None:
+        chunk = len(self.best.facts["moves"][move])
+        while chunk:
+            start = 0
+            while sites := self.best.facts["moves"][move][start : start + chunk]:
+                if not self.has_time:
+                    return
+                self.say(f"{self.best.facts['nodes']:,} nodes left; trying '{move}'")
+                start += 0 if self._try(move, sites) else chunk
+            chunk = min(chunk // 2, len(self.best.facts["moves"][move]))
+
+    def _try(self, move: str, sites: list[str]) -> bool:
+        tried = self.bench.edit(self.best, move, sites)
+        is_better = tried and (
+            move == BLANK or [0, 0] < tried.facts["size"] < self.best.facts["size"]
+        )
+        if tried and is_better and self.bench.still_fails(tried):
+            self.history.append(self.best)
+            self.best = tried
+            return True
+        self.bench.discard(tried)
+        return False

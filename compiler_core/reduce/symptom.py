@@ -1,0 +1,31 @@
+"""Whether a candidate still fails in the same way."""
+
+import re
+from collections.abc import Iterable
+
+from compiler_core.report import Finding, Report, Severity
+
+_WORD = re.compile(r"[a-z]+")
+# What TensorFlow adds to a name when the node is fed.
+_OF_FEEDS = {"arg", "name", "n"}
+
+
+class Symptom:
+    """A finding's own symptom leaves some names in its message, and a reduction changes them."""
+
+    def __init__(self, finding: Finding) -> None:
+        self.finding = finding
+        self._name_words = set(_OF_FEEDS)
+
+    def learn(self, names: Iterable[str]) -> None:
+        self._name_words.update(_WORD.findall(" ".join(names).lower()))
+
+    def shown_in(self, report: Report) -> Finding | None:
+        own = (f for f in report.findings if f.severity is Severity.FATAL)
+        return next((found for found in own if self._key(found) == self._key(self.finding)), None)
+
+    def _key(self, finding: Finding) -> tuple[object, ...]:
+        words = [
+            w for w in _WORD.findall(finding.masked_message.lower()) if w not in self._name_words
+        ]
+        return finding.rule, finding.pass_name, finding.op, words

@@ -1,0 +1,57 @@
+"""The work of one run: a check, or a reduction."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from django.conf import settings
+
+from app.runs import blobs, reductions
+from app.runs.models import Run
+from compiler_core.options import Options
+from compiler_core.pipeline import diagnose
+from compiler_core.reduce import reduce
+from compiler_core.report import Report
+from compiler_core.sandbox import Engine
+from workers.heartbeat import Heartbeat
+from workers.patience import patiently
+
+
+class NotNow(Exception):
+    """This worker cannot do it, through no fault of the upload. Its text is for the user."""
+
+
+def run(claimed: Run, engine: Engine, heartbeat: Heartbeat) -> tuple[Report, dict[str, Any]]:
+    """Its report, and what else the run is to store."""
+    options = msgspec.convert(claimed.options, Options)
+    with engine.folder() as folder:
+        upload = _fetch(claimed.upload_blob, folder / "upload")
+        shared: dict[str, Any] = {
+            "inputs": _fetch(claimed.inputs_blob, folder / "inputs")
+            if claimed.inputs_blob
+            else None,
+            "engine": engine,
+            "limits": settings.LIMITS,
+            "progress": heartbeat.progress,
+            "cancelled": heartbeat.lost.is_set,
+            "keep_snapshot": lambda digest, graph: _keep(graph),
+        }
+        if claimed.kind == Run.Kind.REDUCTION:
+            reduced = reduce(upload, options, symptom=claimed.symptom, **shared)
+            files = {name: _keep(content) for name, content in reduced.bundle.items()}
+            return reduced.report, reductions.columns(reduced.reduction, files)
+        log = _fetch(claimed.log_blob, folder / "given-log") if claimed.log_blob else None
+        shared |= {"name": claimed.file_name, "log": log, "log_name": claimed.log_name}
+        return diagnose(upload, options, **shared), {}
+
+
+def _keep(content: bytes) -> str:
+    return patiently(lambda: blobs.put(io.BytesIO(content)))
+
+
+def _fetch(digest: str, path: Path) -> Path:
+    try:
+        return blobs.copy_to(digest, path)
+    except FileNotFoundError as error:
+        raise NotNow("A worker did not find the upload. Do all share GRAPHTRIAGE_BLOBS?") from error
