@@ -13,6 +13,10 @@ class EngineUnavailable(Exception):
     """The engine did not start, or died. Nothing is known about the upload."""
 
 
+class EngineMissing(RefusedInput, EngineUnavailable):
+    """The toolchain does not hold this engine, so no retry can help."""
+
+
 class DiskFull(EngineUnavailable):
     """Something other than this job has filled the disk that it works on."""
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import gc
 import importlib
+import importlib.util
 import json
 import os
 import select
@@ -19,6 +20,7 @@ from typing import Any
 from . import child, selftest
 
 ENGINE_MODULES = {"tensorflow": ".tf", "xla": ".xla"}
+PACKAGES = {"tensorflow": ("tensorflow",), "xla": ("jax", "jaxlib")}
 
 
 def serve(engine_name: str) -> None:
@@ -27,6 +29,10 @@ def serve(engine_name: str) -> None:
     os.dup2(2, 1)
     tasks: dict[str, child.Task] = {"selftest": selftest.run, "assemble": selftest.assemble}
     versions: dict[str, str] = {}
+    missing = [name for name in PACKAGES.get(engine_name, ()) if not importlib.util.find_spec(name)]
+    if missing:
+        _reply(replies, missing=missing)
+        return
     if engine_name in ENGINE_MODULES:
         engine = importlib.import_module(ENGINE_MODULES[engine_name], __package__)
         versions = engine.warm()

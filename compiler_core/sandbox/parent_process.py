@@ -10,11 +10,13 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from compiler_core.errors import EngineUnavailable
+from compiler_core import phrases
+from compiler_core.errors import EngineMissing, EngineUnavailable
 from compiler_core.sandbox.toolchain import Toolchain
 
 LAUNCHER = Path(__file__).parents[1] / "engines" / "__main__.py"
 START_SECONDS = 300
+UPLOADS = {"tensorflow": "a TensorFlow graph", "xla": "an XLA module"}
 
 Reply = dict[str, Any]
 
@@ -27,6 +29,8 @@ class ParentProcess:
         self._numbers = itertools.count()
         self._waiting: dict[int, queue.SimpleQueue[Reply | None]] = {}
         self._versions: dict[str, str] | None = None
+        self._toolchain_name, self._engine_name = toolchain.name, engine_name
+        self._missing: list[str] = []
         self._answered = threading.Event()
         self.alive = True
         with self._log.open("wb") as log:
@@ -50,6 +54,11 @@ class ParentProcess:
     def versions(self) -> dict[str, str]:
         """Waits until the engine is imported."""
         self._answered.wait(START_SECONDS)
+        if self._missing:
+            raise EngineMissing(
+                f"The toolchain '{self._toolchain_name}' cannot check {UPLOADS[self._engine_name]}: "
+                f"it lacks {phrases.listing(self._missing)}. Choose another toolchain."
+            )
         if self._versions is None:
             said = self._log.read_text(errors="replace").strip()[-1000:]
             raise EngineUnavailable(f"The engine did not start. {said}")
@@ -96,6 +105,8 @@ class ParentProcess:
                     if "ready" in reply:
                         self._versions = reply["ready"]
                         self._answered.set()
+                    elif "missing" in reply:
+                        self._missing = reply["missing"]
                     elif "exit_code" in reply:
                         self._waiting.pop(reply["call"]).put(reply)
                     else:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from compiler_core.engines.hlo_protocol import AsWritten, XlaTrace
-from compiler_core.errors import EngineUnavailable
+from compiler_core.errors import EngineMissing, EngineUnavailable
 from compiler_core.evidence import Event
 from compiler_core.report import PassOutcome, Route
 from compiler_core.sandbox import Ending
@@ -48,6 +48,9 @@ def run(subject: Subject) -> Opinion:
     study.progress("compile", "Running the passes on the module as written")
     try:
         version = subject.tensorflow.versions()["tensorflow"]
+    except EngineMissing:
+        module.as_written = "Not run: this toolchain has no TensorFlow."
+        return Opinion()
     except EngineUnavailable:
         module.as_written = "Not run: this toolchain's TensorFlow does not start."
         return Opinion()
