@@ -135,7 +135,7 @@ class Prepared(TypedDict):
 class Setting(TypedDict):
     """How to run a program."""
 
-    xla: Literal["off", "marked", "auto-cluster", "jit"]
+    xla: Literal["off", "marked", "auto-cluster", "fusible", "jit"]
     lazy_clusters: bool
     rewrite_options: dict[str, bool | str]
     graph_optimizer: bool
@@ -293,3 +293,4 @@ class Trace(TypedDict):
     unclustered: list[Site]
     xla_passes: list[XlaPass]
     snapshots_dropped: int
+    gaps: list[Literal["snapshots", "unclustered"]]  # What an older TensorFlow could not show.

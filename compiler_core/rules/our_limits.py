@@ -48,7 +48,8 @@ RULES = (
         meaning="It uses attributes or a format that this version does not know.",
         advice="Export it with the TensorFlow version that this report names.",
         on=(Event.IMPORT_ERROR,),
-        pattern=r"min consumer version|NodeDef mentions attr|is not in the list of allowed values",
+        pattern=r"min consumer version|NodeDef mentions attr|is not in the list of allowed values"
+        r"|^The graph is too new for TensorFlow",
         example="GraphDef min consumer version 9000 above current version 2474 for TensorFlow",
     ),
     Rule(

@@ -81,6 +81,9 @@ def _conclusion(
     if not compilation.trace or study.stage("compile").status is not StageStatus.OK:
         return StageStatus.SKIPPED, "The compile stage did not finish."
     outside = phrases.count(len(report.unclustered), "node")
+    if "unclustered" in compilation.trace["gaps"]:
+        made = phrases.count(len(report.clusters), "cluster")
+        return StageStatus.OK, f"{inside} marked for {made}; those outside could not be counted."
     if not report.clusters:
         return StageStatus.OK, f"Auto-clustering made no cluster from {outside}."
     return (

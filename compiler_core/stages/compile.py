@@ -14,6 +14,13 @@ from compiler_core.stages.study import Study, first_line, status_text
 
 # What TensorFlow calls the main graph, and the graph of a tf.data pipeline.
 ITEM_NAMES = {"tf_graph": "graph", "graph": "dataset"}
+GAPS = {
+    "snapshots": "This TensorFlow fixes its log levels at import, so no graph is kept after a pass. "
+    "Passes that kept the node count are shown as unknown. Those that logged nothing, and XLA's, are "
+    "not listed.",
+    "unclustered": "The clustered graph was not kept. Clusters are shown as first marked, and a node "
+    "outside them only if TensorFlow logged that XLA cannot compile it.",
+}
 
 
 @dataclass
@@ -92,6 +99,7 @@ def _add_passes(study: Study, outcome: Outcome[Trace], device: str) -> None:
         study.report.passes.append(passed)
         if status is PassStatus.FAILED:
             study.evidence.append(_failure_evidence(passed))
+    study.report.notes += [GAPS[gap] for gap in outcome.observed["gaps"]]
     if dropped := outcome.observed["snapshots_dropped"]:
         study.report.notes.append(
             f"The cap on snapshots left out {phrases.count(dropped, 'graph')}."
@@ -128,7 +136,9 @@ def _conclude(study: Study, runs: Runs, traced: Outcome[Trace]) -> None:
             f"The compilation did not finish; {_tally(passes)} before that.",
         )
     elif passes:
-        study.conclude("compile", StageStatus.OK, f"{_tally(passes)}.")
+        by_size = traced.observed and "snapshots" in traced.observed["gaps"]
+        remark = " On this TensorFlow, only a change in the node count shows." if by_size else ""
+        study.conclude("compile", StageStatus.OK, f"{_tally(passes)}.{remark}")
     elif study.report.mode is Mode.JIT:
         study.conclude(
             "compile",

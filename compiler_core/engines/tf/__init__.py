@@ -6,25 +6,29 @@ import os
 import platform
 import sys
 
+from . import library, log_levels
+
 # TensorFlow imports jax if it can, and jax raises the log level, which removes every VLOG line.
 sys.modules["jax"] = None  # type: ignore[assignment]
+log_levels.before_import()
 
 import tensorflow as tf
 
 from ..child import Task
-from . import as_written, baseline, device, execute, kernels, prepare, recording, trace, virtual_gpu
+from . import as_written, baseline, device, execute, kernels, prepare, trace, virtual_gpu
 
 
 def warm() -> dict[str, str]:
     """Do once what every child would repeat. Nothing here may run an op."""
     kernels.registered()
-    recording.vmodule_setter()
+    log_levels.setter()
+    has_onednn = library.search(rb"TF_ENABLE_ONEDNN_OPTS")
     return {
         "tensorflow": tf.__version__,
         "keras": getattr(sys.modules.get("keras"), "__version__", ""),
         "python": platform.python_version(),
         "machine": platform.machine(),
-        "onednn": os.environ.get("TF_ENABLE_ONEDNN_OPTS", "default"),
+        "onednn": os.environ.get("TF_ENABLE_ONEDNN_OPTS", "default") if has_onednn else "absent",
     }
 
 

@@ -15,8 +15,7 @@ from typing import Any, Callable
 from ..child import Call
 from ..hlo import pass_log, recording
 from ..hlo_protocol import AsWritten, Problem
-from . import library
-from .recording import set_levels
+from . import library, log_levels
 
 KNOWN_GOOD = b"e { x = f32[2] parameter(0) ROOT y = f32[2] add(x, x) }"
 KNOWN_BAD = b"e { x = f32[2] parameter(0) ROOT y = f32[3] add(x, x) }"
@@ -39,12 +38,12 @@ def run(call: Call) -> AsWritten:
     os.environ["XLA_FLAGS"] = (
         f"--xla_dump_to={call.folder / recording.DUMPS} --xla_dump_hlo_pass_re=.*"
     )
-    if not all(map(library.function, SYMBOLS.values())):
+    if log_levels.are_fixed() or not all(map(library.function, SYMBOLS.values())):
         return observed
     if _compile(KNOWN_GOOD)[1] or "verifier" not in _compile(KNOWN_BAD)[1]:
         return observed
     shutil.rmtree(call.folder / recording.DUMPS, ignore_errors=True)
-    set_levels(pass_log.LEVEL)
+    log_levels.change(pass_log.LEVEL)
     observed["phase"] = "parse"
     call.checkpoint(observed)
 

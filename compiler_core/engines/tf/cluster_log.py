@@ -56,6 +56,11 @@ def read(folder: Path) -> tuple[list[ClusterMembers], list[Site], dict[str, str]
     return named, list(outside.values()), renamed
 
 
+def has_every_graph(folder: Path) -> bool:
+    """Without its graph, a marking names only the nodes that XLA cannot compile."""
+    return all(marking.dump for marking in _markings(folder))
+
+
 def _reason(marking: _Marking, name: str, op: str) -> str:
     if name in marking.members:
         return TAKEN_OUT

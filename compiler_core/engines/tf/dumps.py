@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
+from google.protobuf import text_format
 from google.protobuf.message import DecodeError
 
 from . import neutral
 
 FOLDER = "dumps"
-WRITTEN = re.compile(rf"\] Dumped Graph to \S*/{FOLDER}/([^/\n]+\.pb)$", re.MULTILINE)
+WRITTEN = re.compile(rf"\] Dumped Graph to \S*/{FOLDER}/([^/\n]+\.pb(?:txt)?)$", re.MULTILINE)
 LARGE_DUMP_BYTES = 2 << 20
 LARGE_CONSTANT_ELEMENTS = 1024
 
@@ -41,8 +42,8 @@ def slim(folder: Path, name: str) -> None:
 def read(folder: Path, name: str, with_constants: bool = False) -> Any:
     """The GraphDef, or None if the dump is missing or was cut short."""
     try:
-        graph_def = tf.compat.v1.GraphDef.FromString((folder / FOLDER / name).read_bytes())
-    except (OSError, DecodeError):
+        graph_def = _parse(folder / FOLDER / name)
+    except (OSError, DecodeError, text_format.ParseError):
         return None
     for tensor in _constants(graph_def) if with_constants else ():
         if tensor.tensor_content.startswith(neutral.MOVED):
@@ -51,6 +52,12 @@ def read(folder: Path, name: str, with_constants: bool = False) -> Any:
             tensor.ParseFromString((folder / FOLDER / kept).read_bytes())
             tensor.tensor_shape.ParseFromString(shape)
     return graph_def
+
+
+def _parse(path: Path) -> Any:
+    if path.suffix == ".pbtxt":  # Older versions write nothing else.
+        return text_format.Merge(path.read_text("utf-8", "replace"), tf.compat.v1.GraphDef())
+    return tf.compat.v1.GraphDef.FromString(path.read_bytes())
 
 
 def _constants(graph_def: Any) -> list[Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from typing import Any
 
 import tensorflow as tf
@@ -93,7 +94,9 @@ def _define(
 def blockers(nodes: list[Node], gpu: bool = False) -> list[Site]:
     """Every op without an XLA kernel. TensorFlow's own error names only the first."""
     # XLA's kernels enter the registry at the first compilation.
-    tf.function(lambda x: x + 1, jit_compile=True, autograph=False)(tf.constant(1))
+    is_renamed = "jit_compile" in inspect.signature(tf.function).parameters
+    forced = {"jit_compile" if is_renamed else "experimental_compile": True}
+    tf.function(lambda x: x + 1, autograph=False, **forced)(tf.constant(1))
     kernels.registered.cache_clear()
     device = XLA_GPU_DEVICE if gpu else XLA_DEVICE
     return [

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Iterator, NamedTuple
+from typing import Iterable, Iterator, NamedTuple
 
 from ..child import LOG
-from . import dumps
-from .recording import MARK
+from . import dumps, log_levels
+from .recording import MARK, STARTED, STOPPED
 
 TFG = "tfg_optimizer"
 MAX_CONTINUATION_LINES = 20
 
-_HEADER = re.compile(r"[IWEF]\d{4} \S+ +(\d+) (\S+):\d+\] (.*)")
+# As absl writes it, or as TensorFlow's own logger did, with a date and the source's whole path.
+_HEADER = re.compile(r"(?:[IWEF]\d{4} \S+|[\d-]{10} \S+ [IWEF]) +(\d+) (?:\S*/)?(\S+):\d+\] (.*)")
 _NAME = r"(\w+)(?:\{.*?\})?"
 _DONE = re.compile(
     _NAME + r": Graph size after: (\d+) nodes \((-?\d+)\), \d+ edges \(-?\d+\), time = (\S+?)ms"
@@ -55,13 +56,20 @@ class _Invocation:
     open_row: Row | None = None
     starting: str = ""
     ended: bool = False
+    ran: set[str] = field(default_factory=set)
+
+    def count_iterations(self, name: str) -> None:
+        """For a log that does not number them: a pass runs once in each, except the TFG pass."""
+        if name in self.ran and name != TFG:
+            self.iteration, self.ran = self.iteration + 1, set()
+        self.ran.add(name)
 
 
 def records(folder: Path) -> Iterator[Record]:
     """Each log call with its continuation lines. Our own marks have no thread."""
     header, lines = None, []
     with (folder / LOG).open(errors="replace", encoding="utf-8", newline="\n") as log:
-        for line in log:
+        for line in _recorded(log):
             found = _HEADER.match(line)
             if found or line.startswith(MARK):
                 if header:
@@ -73,6 +81,15 @@ def records(folder: Path) -> Iterator[Record]:
                 lines.append(line.rstrip("\n"))
     if header:
         yield Record(header[1], header[2], "\n".join(lines))
+
+
+def _recorded(lines: Iterable[str]) -> Iterator[str]:
+    counts = not log_levels.are_fixed()
+    for line in lines:
+        if line in (STARTED, STOPPED):
+            counts = line == STARTED
+        elif counts:
+            yield line
 
 
 def rows(folder: Path, ran_to_the_end: bool) -> list[Row]:
@@ -112,6 +129,7 @@ class _Reader:
         text = record.text
         if found := re.match(r"Optimize GrapplerItem: item.id=(\S+)", text):
             current.item, current.iteration, current.graph = found[1], 0, ""
+            current.ran.clear()
         elif found := re.match(r"Starting optimization iteration (\d+)", text):
             current.iteration, current.open_row = int(found[1]), None
         elif found := re.match(r"Replace function library with a stub for (\w+)", text):
@@ -138,6 +156,8 @@ class _Reader:
             current.graph, current.open_row = name, None
 
     def _add(self, current: _Invocation, name: str, status: str) -> Row:
+        if log_levels.are_fixed():
+            current.count_iterations(name)
         row = Row(self.target, current.item, current.iteration, name, status, before=current.graph)
         row.after_a_failure = self.failure_logged
         current.open_row, current.starting = row, ""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from tensorflow.core.protobuf import meta_graph_pb2, saved_model_pb2
 
 from ..protocol import PrepareRequest
 from ..supplied import Refusal
+from . import too_new
 
 MESSAGES = {
     "graphdef": graph_pb2.GraphDef,
@@ -72,6 +74,7 @@ def _parse(path: Path, kind: str, text: bool) -> Any:
         else:
             parsed.ParseFromString(path.read_bytes())
     except text_format.ParseError as error:
+        too_new.check_text(path.read_text("utf-8", "replace"), _reason(error))
         raise Refusal(_text_problem(path, what, error)) from error
     except (message.DecodeError, RecursionError) as error:
         raise Refusal(
@@ -86,11 +89,17 @@ def _text_problem(path: Path, what: str, error: Any) -> str:
     line = error.GetLine() or last_line
     if line >= last_line:
         return f"This {what} text is cut off: it ends at line {last_line}, inside a block."
-    reason = str(error).partition(" : ")[2][:300]
+    reason = _reason(error)
     return f"This {what} text has an error at line {line}, column {error.GetColumn()}: {reason}"
 
 
+def _reason(error: Any) -> str:
+    return str(error).partition(" : ")[2][:300]
+
+
 def _export_keras(archive: Path, destination: Path) -> None:
+    if not importlib.util.find_spec("keras"):
+        raise too_new.TooNew("a .keras file needs the keras package, which this toolchain lacks.")
     try:
         import keras  # noqa: PLC0415 - a toolchain need not have it
 

@@ -23,6 +23,7 @@ from . import (
     state,
     targets,
     tensor_file,
+    too_new,
 )
 from .dataflow import Dataflow, Node, Scope, ancestors, function_names, with_functions
 from .neutral import SnapshotStore
@@ -52,6 +53,8 @@ def run(call: Call) -> Prepared:
         prepared["refusal"] = failures.tidy(str(refusal), call.job)
     except loading.UnloadableModel as error:
         prepared["failure"] = failures.describe(error, "load", call.job)
+    except too_new.TooNew as error:
+        prepared["failure"] = failures.describe(error, "import", call.job)
     return prepared
 
 
@@ -62,6 +65,7 @@ def _prepare(call: Call, prepared: Prepared) -> None:
     graph_def = loaded.meta.graph_def
     in_functions = sum(len(function.node_def) for function in graph_def.library.function)
     check_node_count(len(graph_def.node) + in_functions, request["max_nodes"])
+    too_new.check_dtypes(graph_def)
     flow = Dataflow(graph_def)
     _refuse_if_cut_off(flow)
     prepared["nodes"], prepared["functions"] = len(graph_def.node), len(flow.functions)
@@ -98,6 +102,7 @@ def _prepare(call: Call, prepared: Prepared) -> None:
     reach = with_functions(needed)
     assets = set(map(flow.main.tensor, setup["asset_feeds"]))
     initialising = with_functions(ancestors(map(flow.main.nodes.__getitem__, setup["init_ops"])))
+    too_new.check_attributes(graph_def, reach + initialising)
     opening = [node for node in reach + initialising if not assets.intersection(node.inputs)]
     prepared["outside_files"] = inspection.outside_files(dict.fromkeys(opening))
     built = [targets.build(flow, roots) for roots in runnable]

@@ -2,37 +2,20 @@
 
 from __future__ import annotations
 
-import ctypes
 import os
 import re
 import threading
 from pathlib import Path
-from typing import Any
 
 from ..child import LOG, Call
 from ..hlo import pass_log
-from . import cluster_dumps, dumps, library
+from . import cluster_dumps, dumps, log_levels, runner
 
 MARK = "graphtriage target: "
-CLUSTERING = "mark_for_compilation_pass=3,compilability_check_util=3,device_compilation_profiler=1"
-LEVELS = {
-    "log": f"meta_optimizer=2,{CLUSTERING}",
-    "snapshots": f"meta_optimizer=4,encapsulate_subgraphs_pass=1,{CLUSTERING}",
-}
-_COMPILED = re.compile(r"\] Compiled \S+ \d+ times, compile time: (\d+) us")
-
-
-def vmodule_setter() -> Any:
-    """TF_CPP_VMODULE is frozen at import, so a child changes levels through absl's own function."""
-    return library.function(rb"_ZN4absl\d+lts_\d+12log_internal13UpdateVModuleE\w+")
-
-
-def set_levels(levels: str) -> None:
-    setter = vmodule_setter()
-    if not setter:
-        raise RuntimeError("This TensorFlow build does not let its log levels be changed.")
-    # A string_view is passed as its length and its pointer.
-    setter(ctypes.c_size_t(len(levels)), levels.encode())
+# Where levels are fixed, TensorFlow logs all the time, and these enclose the part that counts.
+STARTED, STOPPED = "graphtriage recording started\n", "graphtriage recording stopped\n"
+MAX_BYTES_FOR_TEXT = 1 << 20  # Dumps in text are several times as large, and slow to parse.
+_COMPILED = re.compile(r"\] [Cc]ompiled \S+ \d+ times, compile time: (\d+) us")
 
 
 class LogTail:
@@ -54,14 +37,19 @@ class LogTail:
 class Recorder:
     def __init__(self, call: Call) -> None:
         self._folder = call.folder
+        self._graph = call.job / call.arguments["program"] / runner.GRAPH
         self._level = call.arguments["record"]
-        self.active = self._level in LEVELS
+        self.active = self._level in log_levels.LEVELS
         self._compilations = LogTail(call.folder)
         self._done = threading.Event()
         self._slimmer = threading.Thread(target=self._slim_dumps, args=[LogTail(call.folder)])
 
     def __enter__(self) -> Recorder:
-        if self._level == "snapshots":
+        if self._level == "snapshots" and log_levels.are_fixed():
+            # These levels dump only the graph that is cut into clusters.
+            if self._graph.stat().st_size <= MAX_BYTES_FOR_TEXT:
+                os.environ["TF_DUMP_GRAPH_PREFIX"] = str(self._folder / dumps.FOLDER)
+        elif self._level == "snapshots":
             os.environ["TF_DUMP_GRAPH_PREFIX"] = str(self._folder / dumps.FOLDER)
             os.environ["TF_DUMP_GRAPH_FMT"] = "BIN"
             cluster_dumps.ask_for(self._folder)
@@ -74,12 +62,18 @@ class Recorder:
             self._slimmer.join()
 
     def start(self, with_xla_passes: bool = False) -> None:
-        if self.active:
-            set_levels(LEVELS[self._level] + f",{pass_log.LEVEL}" * with_xla_passes)
+        if self.active and log_levels.are_fixed():
+            os.write(2, STARTED.encode())
+            self.new_compilations()
+        elif self.active:
+            levels = log_levels.LEVELS[self._level]
+            log_levels.change(levels + f",{pass_log.LEVEL}" * with_xla_passes)
 
     def stop(self) -> None:
-        if self.active:
-            set_levels("")
+        if self.active and log_levels.are_fixed():
+            os.write(2, STOPPED.encode())
+        elif self.active:
+            log_levels.change("")
 
     def mark(self, target: str) -> None:
         os.write(2, f"{MARK}{' '.join(target.splitlines())}\n".encode())

@@ -10,7 +10,7 @@ import tensorflow as tf
 from tensorflow.core.protobuf import config_pb2, device_properties_pb2, meta_graph_pb2
 from tensorflow.python.grappler import cluster, tf_optimizer
 
-from . import recording
+from . import log_levels, recording
 from .grappler_log import TFG
 
 # The names that RewriterConfig.optimizers takes, where they are not the logged ones.
@@ -70,13 +70,13 @@ def settle(
     used = {source.lstrip("^").split(":")[0] for node in graph_def.node for source in node.input}
     keep = results or [node for node in keep if node in present] or sorted(present - used)
     tail = recording.LogTail(folder)
-    recording.set_levels("meta_optimizer=1")
+    log_levels.change("meta_optimizer=1")
     try:
         optimize(graph_def, keep, _only(name), devices, "replay")
     except tf.errors.OpError as error:
         return ("failed", error.message) if name == TFG else ("unknown", "")
     finally:
-        recording.set_levels("")
+        log_levels.change("")
     summary = tail.new_text().partition("Optimization results for grappler item: replay")[2]
     row = re.search(rf"^  {re.escape(name)}(?:\{{.*?\}})?: (.*(?:\n\t.*)*)", summary, re.MULTILINE)
     if row and " did nothing" in row[1]:

@@ -15,13 +15,15 @@ from google.protobuf import json_format
 from tensorflow.core.protobuf import config_pb2
 
 from ..protocol import Program, Setting, Target
-from . import device, ops
+from . import device, log_levels, ops
 from .dataflow import Dataflow
 from .tensor_file import Arrays
 
 GRAPH, PROGRAM, GIVEN, VARIABLES = "graph.pb", "program.json", "given", "variables"
 VARIABLE_PREFIX = "variable "
 TIMING_RUNS, TIMING_SECONDS = 5, 0.2
+HAS_CPU_JIT_OPTION = "cpu_global_jit" in config_pb2.OptimizerOptions.DESCRIPTOR.fields_by_name
+CLUSTERING = ("auto-cluster", "fusible")
 
 
 def read_plan(folder: Path) -> Program:
@@ -45,7 +47,14 @@ def set_xla_flags(setting: Setting) -> None:
     """TensorFlow reads these once, when it first needs them."""
     # Lazily, a cluster runs without XLA the first times that it meets a new shape.
     lazy = str(setting["lazy_clusters"]).lower()
-    flags = [f"--tf_xla_enable_lazy_compilation={lazy}", "--tf_xla_deterministic_cluster_names"]
+    flags = [f"--tf_xla_enable_lazy_compilation={lazy}"]
+    # An unknown flag aborts the process. Only XLA's recorded passes need this newer one.
+    if not log_levels.are_fixed():
+        flags.append("--tf_xla_deterministic_cluster_names")
+    if setting["xla"] in CLUSTERING and not HAS_CPU_JIT_OPTION:
+        flags.append("--tf_xla_cpu_global_jit")
+    if setting["xla"] == "fusible":
+        flags.append("--tf_xla_auto_jit=fusible")
     os.environ["TF_XLA_FLAGS"] = " ".join(flags)
     if setting["disabled_hlo_passes"]:
         passes = ",".join(setting["disabled_hlo_passes"])
@@ -54,13 +63,18 @@ def set_xla_flags(setting: Setting) -> None:
 
 def config_for(setting: Setting) -> Any:
     config = config_pb2.ConfigProto(allow_soft_placement=True)
-    json_format.ParseDict(setting["rewrite_options"], config.graph_options.rewrite_options)
+    # A version that lacks a switch lacks its pass too.
+    json_format.ParseDict(
+        setting["rewrite_options"], config.graph_options.rewrite_options, ignore_unknown_fields=True
+    )
     options = config.graph_options.optimizer_options
     options.opt_level = options.L1 if setting["graph_optimizer"] else options.L0
     options.global_jit_level = options.OFF
-    if setting["xla"] == "auto-cluster":
+    if setting["xla"] in CLUSTERING:
+        options.global_jit_level = options.ON_2
         # On a CPU the level alone makes no clusters.
-        options.global_jit_level, options.cpu_global_jit = options.ON_2, True
+        if HAS_CPU_JIT_OPTION:
+            options.cpu_global_jit = True
     return config
 
 

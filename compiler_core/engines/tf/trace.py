@@ -9,7 +9,17 @@ from typing import Any
 from ..child import LOG, Call
 from ..hlo import pass_log
 from ..protocol import PassRow, Program, Rewrite, Trace, XlaPass
-from . import cluster_dumps, cluster_log, dumps, failures, grappler_log, neutral, replay, runner
+from . import (
+    cluster_dumps,
+    cluster_log,
+    dumps,
+    failures,
+    grappler_log,
+    log_levels,
+    neutral,
+    replay,
+    runner,
+)
 from .grappler_log import Row
 
 MAX_REWRITES = 20
@@ -19,8 +29,18 @@ def run(call: Call) -> Trace:
     recorded = call.job / call.arguments["recorded"]
     program = runner.read_plan(call.job / call.arguments["program"])
     trace = Trace(
-        failure=None, passes=[], clusters=[], unclustered=[], xla_passes=[], snapshots_dropped=0
+        failure=None,
+        passes=[],
+        clusters=[],
+        unclustered=[],
+        xla_passes=[],
+        snapshots_dropped=0,
+        gaps=[],
     )
+    if log_levels.are_fixed():
+        trace["gaps"].append("snapshots")
+        if not cluster_log.has_every_graph(recorded):
+            trace["gaps"].append("unclustered")
     trace["clusters"], trace["unclustered"], renamed = cluster_log.read(recorded)
     trace["xla_passes"] = pass_log.read(recorded / LOG).rows
     by_module: dict[str, list[XlaPass]] = {}

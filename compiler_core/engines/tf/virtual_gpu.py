@@ -20,7 +20,13 @@ def run(call: Call) -> Trace:
     program, flow = runner.read_program(call.job / call.arguments["program"])
     _place(flow)
     observed = Trace(
-        failure=None, passes=[], clusters=[], unclustered=[], xla_passes=[], snapshots_dropped=0
+        failure=None,
+        passes=[],
+        clusters=[],
+        unclustered=[],
+        xla_passes=[],
+        snapshots_dropped=0,
+        gaps=[],
     )
     devices = replay.virtual_cluster(architecture)
     with recording.Recorder(call) as recorder:
@@ -52,5 +58,7 @@ def _mixed_precision_only() -> Any:
     config = config_pb2.ConfigProto()
     options = config.graph_options.rewrite_options
     options.optimizers.extend(["function", MIXED_PRECISION])
-    options.meta_optimizer_iterations, options.disable_tfg_optimizer = options.ONE, True
+    options.meta_optimizer_iterations = options.ONE
+    if hasattr(options, "disable_tfg_optimizer"):
+        options.disable_tfg_optimizer = True
     return config
