@@ -5,6 +5,7 @@ from compiler_core.report import Severity
 from compiler_core.rules.rule import Rule
 
 _WHATEVER_THE_INPUTS = (Event.OPTIMISED_ERROR, Event.UNCOMPARED_ERROR)
+_UNTYPED_VARIABLE = r"assign variable with wrong dtype\. Expected (?:INVALID|invalid)"
 
 RULES = (
     Rule(
@@ -81,6 +82,23 @@ RULES = (
         source="tensorflow/compiler/tf2xla/kernels/case_op.cc",
         logged=r"Uninitialized arguments: ",
         logged_example="UNIMPLEMENTED: Uninitialized arguments: table",
+    ),
+    Rule(
+        id="lazy-variable-in-cluster",
+        severity=Severity.FATAL,
+        title="Auto-clustering broke a variable that is made on first use",
+        meaning="With XLA auto-clustering, TensorFlow 2.4 can create such a variable without a type. "
+        "Version 2.7 no longer does.",
+        advice="Create the variables before the first call, for example with model.build(shape). Or "
+        "cluster only fusible ops. Switching Grappler off does not help.\n\n"
+        '    os.environ["TF_XLA_FLAGS"] = "--tf_xla_auto_jit=fusible"',
+        on=(Event.OPTIMISED_ERROR,),
+        pattern=_UNTYPED_VARIABLE,
+        example="Invalid argument: Trying to assign variable with wrong dtype. Expected INVALID got "
+        "float",
+        source="tensorflow/core/kernels/resource_variable_ops.cc",
+        logged=_UNTYPED_VARIABLE,
+        logged_example="Trying to assign variable with wrong dtype. Expected INVALID got float",
     ),
     Rule(
         id="xla-cluster-fallback",

@@ -51,9 +51,21 @@ class Blame:
             if not found:
                 return
             self._name(evidence, found, "makes the graph fail")
+            self._try_fusible_clusters(evidence, found, number)
             failing = {
                 n: f for n, f in failing.items() if not ran_cleanly(self._run(found.cure), {n})
             }
+
+    def _try_fusible_clusters(self, evidence: Evidence, found: Culprit, trial: int) -> None:
+        """They leave out variables that are made on first use, so XLA need not go altogether."""
+        setting = self.comparison.setting
+        lazy = any(variable["lazy"] for variable in self.lab.program["setup"]["variables"])
+        if not (lazy and found.name == switches.XLA and setting["xla"] == "auto-cluster"):
+            return
+        run = self._run(switches.only_fusible(setting))
+        if ran_cleanly(run, {trial}) and not self.comparison.differing(run):
+            tried = "With only fusible ops clustered, this graph ran correctly here."
+            evidence.workaround = f"{tried}\n\n{switches.ONLY_FUSIBLE}\n\n{evidence.workaround}"
 
     def _kind_of(self, failure: Failure, trial: int) -> Event:
         wrapped = self.forced and not self.lab.target(trial)["marked"]

@@ -20,6 +20,9 @@ HLO_PASSES = (
     "fusion",
 )
 _NO_GRAPPLER = '{"disable_meta_optimizer": True}'
+ONLY_FUSIBLE = (
+    '    os.environ["TF_XLA_FLAGS"] = "--tf_xla_auto_jit=fusible --tf_xla_cpu_global_jit"'
+)
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,10 @@ def without(setting: Setting, names: Iterable[str]) -> Setting:
 
 def without_hlo_pass(setting: Setting, name: str) -> Setting:
     return Setting(**{**setting, "disabled_hlo_passes": [name]})
+
+
+def only_fusible(setting: Setting) -> Setting:
+    return Setting(**{**setting, "xla": "fusible"})
 
 
 def instructions(names: list[str], hlo_pass: str, forced: bool) -> str:

@@ -5,21 +5,6 @@ from compiler_core.rules.rule import FAILING, Rule
 
 RULES = (
     Rule(
-        id="lazy-variable-in-cluster",
-        severity=Severity.FATAL,
-        title="Auto-clustering broke a variable that is made on first use",
-        meaning="With XLA auto-clustering, TensorFlow 2.4 can create such a variable without a type. "
-        "Version 2.7 no longer does.",
-        advice="Create the variables before the first call, for example with model.build(shape). Or "
-        "cluster only fusible ops. Switching Grappler off does not help.\n\n"
-        '    os.environ["TF_XLA_FLAGS"] = "--tf_xla_auto_jit=fusible"',
-        on=FAILING,
-        pattern=r"assign variable with wrong dtype\. Expected (?:INVALID|invalid)",
-        example="Invalid argument: Trying to assign variable with wrong dtype. Expected INVALID got "
-        "float",
-        source="tensorflow/core/kernels/resource_variable_ops.cc",
-    ),
-    Rule(
         id="ragged-dummy-element",
         severity=Severity.FATAL,
         title="tf.distribute cannot make an empty element for a ragged input of unknown rank",
