@@ -2,7 +2,13 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: run install test lint bench
+# The first that runs: pyenv puts a stub on PATH for every version, which fails unless it is selected.
+find_python = $(shell for python in python$(1) "$$(pyenv root 2>/dev/null)"/versions/$(1).*/bin/python; do \
+	"$$python" -c '' 2>/dev/null && echo "$$python" && break; done)
+PYTHON38 ?= $(call find_python,3.8)
+PYTHON312 ?= $(call find_python,3.12)
+
+.PHONY: run install test lint bench toolchain-pythons toolchains test-toolchains
 
 run: install
 	@exec $(BIN)/graphtriage serve --port $(PORT)
@@ -17,6 +23,23 @@ install: .venv/installed
 
 test: install
 	$(BIN)/pytest
+
+toolchain-pythons:
+	@test -n "$(PYTHON38)" || { echo "No Python 3.8 was found: make PYTHON38=/path/to/python" >&2; exit 1; }
+	@test -n "$(PYTHON312)" || { echo "No Python 3.12 was found: make PYTHON312=/path/to/python" >&2; exit 1; }
+
+toolchains: .toolchains/tf2.4/installed .toolchains/jax0.12/installed
+
+.toolchains/tf2.4/installed: TOOLCHAIN_PYTHON = $(PYTHON38)
+.toolchains/jax0.12/installed: TOOLCHAIN_PYTHON = $(PYTHON312)
+.toolchains/%/installed: tests/toolchains/%.txt
+	@test -n "$(TOOLCHAIN_PYTHON)" || $(MAKE) --no-print-directory toolchain-pythons
+	$(TOOLCHAIN_PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/pip install --disable-pip-version-check --requirement $<
+	@touch $@
+
+test-toolchains: install toolchains
+	$(BIN)/pytest -m toolchains tests/toolchains
 
 lint: install
 	$(BIN)/ruff check .
