@@ -18,6 +18,10 @@ from compiler_core.report import STAGE_NAMES, Report, Stage, StageStatus
 from compiler_core.sandbox import Ending, Job, Outcome
 
 FILE_ERROR = re.compile(r"not in the upload|File system scheme")
+# A fatal line of absl's logger or of an older TensorFlow's own, or the C++ runtime's.
+LAST_WORDS = re.compile(
+    r"^(?:(?:F\d{4} \S+|[\d-]{10} \S+ F) +\d+ \S+\] |(?=terminate called))(.*)", re.MULTILINE
+)
 NOT_REACHED = "The graph could not be loaded."
 
 
@@ -122,7 +126,4 @@ def cause_of_death(outcome: Outcome[Any]) -> str:
     said = outcome.last_words()
     if outcome.ending is Ending.ERROR:
         return said.rpartition("\n")[2][:1000]
-    last_words = re.findall(
-        r"^(?:F\d{4} \S+ +\d+ \S+\] |(?=terminate called))(.*)", said, re.MULTILINE
-    )
-    return "\n".join(last_words)[:2000]
+    return "\n".join(LAST_WORDS.findall(said))[:2000]

@@ -50,6 +50,22 @@ def test_a_node_outside_the_clusters_has_its_reason(check, graphs):
     assert reasons["AsString"] == "XLA has no kernel for AsString"
 
 
+def test_a_large_graph_does_not_claim_a_count_of_nodes_outside(check, graphs):
+    report = check(lambda: graphs.tf.tanh(graphs.fed([600, 600]) * graphs.weights(600, 600)) + 1)
+    assert report.verdict == "clean"
+    assert "those outside could not be counted" in report.stages[1].reason
+
+
+def test_a_crash_keeps_its_last_words(check, graphs):
+    def aborts():
+        with graphs.tf.control_dependencies([graphs.tf.raw_ops.Abort(error_msg="on purpose")]):
+            return graphs.healthy()
+
+    report = check(aborts)
+    assert rules_of(report) == ["baseline-crash"]
+    assert "on purpose" in report.findings[0].message
+
+
 def test_the_pass_at_fault_is_found(check, graphs):
     cause = check(graphs.rounding_trick).root_cause
     assert (cause.rule, cause.pass_name) == ("wrong-result", "constant_folding")
