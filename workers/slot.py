@@ -83,7 +83,7 @@ class Slot:
                 yield other
 
     def has_lost_its_gpu(self) -> bool:
-        """It is tried again, since a run can meet a lost device in many ways."""
+        """Found by trying it, since a run can meet a lost device in many ways."""
         self._device_problem = known_cases.first_problem(self.engine, "gpu")
         self._recheck_at = 0.0
         return bool(self._device_problem)

@@ -57,8 +57,8 @@ def _plan(bench: Workbench, report: Report) -> dict[str, Any]:
     if bench.is_a_module:
         platform = "cuda" if report.device == "gpu" else "cpu"
         return plan | {"optional_passes": OPTIONAL_PASSES, "platform": platform}
-    environment = {"TF_XLA_FLAGS": "--tf_xla_enable_lazy_compilation=false --tf_xla_cpu_global_jit"}
-    if (onednn := report.toolchain.get("onednn", "default")) != "default":
+    environment = {}
+    if (onednn := report.toolchain.get("onednn")) in ("0", "1"):
         environment["TF_ENABLE_ONEDNN_OPTS"] = onednn
     if report.device == "cpu":
         environment["CUDA_VISIBLE_DEVICES"] = "-1"

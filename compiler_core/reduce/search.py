@@ -1,5 +1,6 @@
 """Delta debugging: try a move on many sites at once, then on fewer."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -9,6 +10,10 @@ from compiler_core.reduce.workbench import Version, Workbench
 
 # It is tried only on the nodes that the finding names.
 ISOLATE = "isolate"
+# Only the first of its sites counts, so a few places are enough to try.
+END = "end"
+# Every move is tried coarsely before any is tried finely.
+PIECES = (5, 20, math.inf)
 MOST_HINTS = 4
 
 
@@ -19,6 +24,7 @@ class Search:
     deadline: float
     say: Callable[[str], None]
     history: list[Version] = field(default_factory=list)
+    _tried: set[tuple[str, str, tuple[str, ...]]] = field(default_factory=set)
 
     @property
     def has_time(self) -> bool:
@@ -26,14 +32,15 @@ class Search:
 
     def shrink(self, hints: list[str]) -> bool:
         """Whether it ran out of moves, not of time."""
-        before = None
-        while before is not self.best and self.has_time:
-            before = self.best
-            for move in self.best.facts["moves"]:
-                if move in (ISOLATE, "end"):
-                    self._try_hints(move, hints)
-                if move != ISOLATE:
-                    self._exhaust(move)
+        for pieces in PIECES:
+            before = None
+            while before is not self.best and self.has_time:
+                before = self.best
+                for move in self.best.facts["moves"]:
+                    if move in (ISOLATE, END):
+                        self._try_hints(move, hints)
+                    if move != ISOLATE:
+                        self._halve(move, min(pieces, PIECES[1]) if move == END else pieces)
         return self.has_time
 
     def blank(self) -> dict[str, bool]:
@@ -62,9 +69,10 @@ class Search:
             if own and self.has_time:
                 self._try(move, [max(own, key=len)])
 
-    def _exhaust(self, move: str) -> None:
+    def _halve(self, move: str, pieces: float) -> None:
+        """Down to single sites, or until they are split into that many pieces."""
         chunk = len(self.best.facts["moves"][move])
-        while chunk:
+        while chunk and chunk * pieces >= len(self.best.facts["moves"][move]):
             start = 0
             while sites := self.best.facts["moves"][move][start : start + chunk]:
                 if not self.has_time:
@@ -74,6 +82,10 @@ class Search:
             chunk = min(chunk // 2, len(self.best.facts["moves"][move]))
 
     def _try(self, move: str, sites: list[str]) -> bool:
+        attempt = self.best.facts["digest"], move, tuple(sites)
+        if attempt in self._tried:
+            return False
+        self._tried.add(attempt)
         tried = self.bench.edit(self.best, move, sites)
         is_better = tried and (
             move == BLANK or [0, 0] < tried.facts["size"] < self.best.facts["size"]

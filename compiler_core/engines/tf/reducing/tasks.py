@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import os
 from typing import Any
 
 from google.protobuf import text_format
@@ -101,6 +102,8 @@ def export(call: Call) -> list[str]:
                 f"{places[n]}/read:0" for n in target["written_variables"] if n in variables
             ],
         }
+    runner.set_xla_flags(call.arguments["setting"])
+    call.arguments["plan"]["environment"]["TF_XLA_FLAGS"] = os.environ["TF_XLA_FLAGS"]
     first_values = {f"{places[name]}/value:0": value for name, value in variables.items()}
     candidates.save_arrays(folder / "inputs.npz", inputs)
     candidates.save_arrays(folder / "variables.npz", first_values)
