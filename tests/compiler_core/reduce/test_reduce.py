@@ -1,0 +1,166 @@
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from compiler_core.errors import Cancelled, RefusedInput
+from compiler_core.options import Options
+from compiler_core.reduce import reduce
+from tests.support import graphs, hlo
+from tests.support.graphs import fed, weights
+
+SECRET = "acme_secret"
+WEIGHT = np.float32(0.7315926)
+
+
+@pytest.fixture
+def shrink(engine, tmp_path):
+    def run(source, inputs=None, cancelled=lambda: False, **options):
+        if isinstance(source, str):
+            (path := tmp_path / "module.hlo").write_text(source)
+        else:
+            path = graphs.write_graph(source, tmp_path / "graph.pb") if callable(source) else source
+        return reduce(path, Options(**options), inputs=inputs, engine=engine, cancelled=cancelled)
+
+    return run
+
+
+def assert_private(reduced):
+    for name, content in reduced.bundle.items():
+        for secret in (SECRET.encode(), WEIGHT.tobytes(), b"0.73159"):
+            assert secret not in content, (name, secret)
+
+
+def layers(x, count=3):
+    for number in range(count):
+        with tf.name_scope(f"{SECRET}_{number}"):
+            x = tf.tanh(x @ np.where(np.eye(4), WEIGHT, weights(4, 4)) + 0.1)
+    return x
+
+
+def wrong(x):
+    with tf.name_scope(f"{SECRET}_guilty"):
+        return tf.maximum(x * 3, x)
+
+
+def run_script(reduced, folder):
+    """In a new process, to which Graphtriage does not exist."""
+    for name, content in reduced.bundle.items():
+        (folder / name).write_bytes(content)
+    script = (
+        "import runpy, sys; sys.modules['compiler_core'] = None; runpy.run_path('reproduce.py')"
+    )
+    command = [sys.executable, "-c", script]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+
+
+def test_an_op_that_xla_lacks_is_left_alone_with_its_inputs(shrink, check, tmp_path):
+    def build():
+        with tf.name_scope(f"{SECRET}_wide"):
+            distinct = tf.raw_ops.MatrixSquareRoot(input=layers(fed([4, 4], name=SECRET)))
+        return layers(distinct)
+
+    reduced = shrink(build, mode="jit")
+    assert (reduced.reduction.nodes_after, reduced.reduction.kept) == (2, [])
+    assert reduced.reduction.layer == f"{SECRET}_wide"
+    assert_private(reduced)
+    ran = run_script(reduced, tmp_path)
+    assert (ran.returncode, "MatrixSquareRoot" in ran.stdout) == (1, True), ran.stderr
+    assert check(tmp_path / "reduced.pb", mode="jit").root_cause.op == "MatrixSquareRoot"
+
+
+@graphs.needs_onednn
+def test_a_wrong_result_keeps_its_pass_and_lists_the_constant_that_it_needs(shrink):
+    reduced = shrink(lambda: layers(wrong(layers(fed([2, 4])))))
+    assert (reduced.report.root_cause.pass_name, reduced.reduction.nodes_after) == ("remapper", 4)
+    assert [(kept.shown, kept.is_needed) for kept in reduced.reduction.kept] == [("3.0", True)]
+    assert (reduced.reduction.layer, reduced.reduction.script_reproduces) == (
+        f"{SECRET}_guilty",
+        True,
+    )
+    assert_private(reduced)
+
+
+def test_it_reaches_into_a_loop_in_a_saved_model_with_weights_and_a_table(shrink, tmp_path):
+    model = tf.Module()
+    model.kernel = tf.Variable(np.full((4, 4), WEIGHT), name=SECRET)
+    model.table = tf.lookup.StaticHashTable(
+        tf.lookup.KeyValueTensorInitializer([SECRET], [WEIGHT]), 0.5
+    )
+
+    @tf.function(jit_compile=True, autograph=False)
+    def acme_secret_tower(x):
+        def turn(step, y):
+            root = lambda: tf.raw_ops.MatrixSquareRoot(input=layers(y, 1) @ model.kernel)  # noqa: E731
+            return step + 1, tf.cond(step > 0, root, lambda: tf.sin(y))
+
+        return tf.while_loop(lambda step, _: step < 2, turn, [0, x])[1]
+
+    @tf.function(input_signature=[tf.TensorSpec([4, 4]), tf.TensorSpec([], tf.string)])
+    def serve(x, word):
+        return acme_secret_tower(x * model.table.lookup(word))
+
+    tf.saved_model.save(model, str(tmp_path / "model"), {"serve": serve})
+    reduced = shrink(tmp_path / "model")
+    assert reduced.report.root_cause.op == "MatrixSquareRoot"
+    assert reduced.reduction.nodes_after <= 8 < 30 < reduced.reduction.nodes_before
+    assert reduced.reduction.script_reproduces
+    assert_private(reduced)
+
+
+def test_real_inputs_that_the_failure_needs_are_kept_and_listed(shrink, tmp_path):
+    def build():
+        return layers(tf.gather(layers(fed([4, 4])), fed([2], tf.int32, SECRET)))
+
+    np.savez(tmp_path / "real.npz", **{SECRET: [1, 90210], "x": np.full((4, 4), WEIGHT)})
+    reduced = shrink(build, inputs=tmp_path / "real.npz")
+    assert reduced.report.root_cause.rule == "graph-error"
+    assert "1, 90210" in [kept.shown for kept in reduced.reduction.kept]
+    assert "--inputs needed-inputs.npz" in reduced.reduction.check_command
+
+
+def test_a_module_keeps_its_fault_and_loses_its_names(shrink, tmp_path):
+    padded = hlo.MISCOMPILED.replace("model/norm_3", SECRET).replace("miscompiled", SECRET)
+    padded = padded.replace("ROOT r = ", "r = ").replace(
+        "\n}\n",
+        f"\n w = f32[4] constant({{{WEIGHT}, 1, 2, 3}})\n s = f32[4] sine(w)\n"
+        " ROOT both = (f32[4], f32[4]) tuple(r, s)\n}\n",
+    )
+    reduced = shrink(padded)
+    assert (reduced.report.root_cause.pass_name, reduced.reduction.layer) == ("algsimp", SECRET)
+    assert reduced.reduction.nodes_after < 9
+    assert [kept.shown for kept in reduced.reduction.kept] == ["1e-25"]
+    assert_private(reduced)
+    ran = run_script(reduced, tmp_path)
+    assert (ran.returncode, "the results differ" in ran.stdout) == (1, True), ran.stderr
+
+
+@graphs.needs_onednn
+def test_out_of_time_it_gives_its_best_so_far_which_is_stripped_all_the_same(shrink):
+    reduced = shrink(Path(__file__).with_name("rank_lost.pbtxt"), timeout=1)
+    assert (reduced.reduction.is_minimal, reduced.report.root_cause.op) == (False, "Cumsum")
+    assert b"range_1/" not in reduced.graph
+    assert not any(kept.is_needed for kept in reduced.reduction.kept)
+
+
+def test_it_can_be_cancelled(shrink):
+    soon = time.monotonic() + 1
+    with pytest.raises(Cancelled):
+        shrink(graphs.rounding_trick, mode="grappler", cancelled=lambda: time.monotonic() > soon)
+
+
+@pytest.mark.parametrize(
+    ("source", "said"),
+    [
+        (graphs.healthy, "no finding is fatal"),
+        ("E0000 00:00:1.0 1 a.cc:1] it broke\n", "This is a log"),
+        (hlo.MLP.replace("tanh(", "tanh(("), "no graph to shrink"),
+    ],
+)
+def test_what_cannot_be_reduced_is_refused_with_the_reason(shrink, source, said):
+    with pytest.raises(RefusedInput, match=said):
+        shrink(source)
