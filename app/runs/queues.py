@@ -43,11 +43,11 @@ def choose(upload: IO[bytes], device: Device) -> Run.Queue:
 def broker_name(queue: str, toolchain: str = DEFAULT) -> str:
     """A worker listens only for the toolchains that it has. A log needs none."""
     name = BROKER_NAMES[Queue(queue)]
-    # The embedded broker tells queues by a file's last suffix but one.
+    # The embedded broker tells queues apart by what is between a file's last two dots.
     return (
         name
         if toolchain == DEFAULT or queue == Queue.LOGS
-        else f"{name}@{toolchain.replace('.', '+')}"
+        else f"{name}-on-{toolchain.replace('.', '_')}"
     )
 
 

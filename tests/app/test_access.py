@@ -39,6 +39,15 @@ PAYLOAD = {
     "remove": "",
     "pasted": "HloModule m\nENTRY e { ROOT x = f32[] parameter(0) }",
 }
+REDUCTION = {
+    **dict.fromkeys(("nodes_before", "nodes_after"), 1),
+    **dict.fromkeys(("is_minimal", "script_reproduces"), True),
+    "file_name": "reduced.pb",
+    "check_command": "",
+    "kept": [],
+    "layer": SECRET,
+    "names": {},
+}
 
 
 def patterns(resolver=None, prefix="/"):
@@ -54,6 +63,7 @@ def addresses(project):
     )
     base, run = team.build(project, "wrong"), team.build(project, "wrong")
     run.report["graph"]["snapshot"] = digest = blobs.put(io.BytesIO(graph))
+    run.kind, run.reduction = "reduction", REDUCTION | {"files": {"reduced.pb": digest}}
     run.save()
     admin, problem = User.objects.get(username="admin"), team.problem(project)
     invitations.issue(project, "member", admin)
@@ -68,6 +78,7 @@ def addresses(project):
         "projects": "vision",
         "examples": "noise",
         "report": "json",
+        "reduced": "bundle",
         "snapshots": digest,
         "rules": "wrong-result",
     }
@@ -94,6 +105,8 @@ def database():
 
 
 def visit(client, method, path, query, headers=None):
+    if method == "POST" and path.startswith("/api/v1/runs/"):
+        return client.post(path, {"toolchains": ["default"]}, "application/json", headers=headers)
     if method == "POST":
         return client.post(f"{path}?{query}", PAYLOAD, headers=headers)
     body = '{"status": "fixed"}' * (method != "GET")

@@ -43,6 +43,8 @@ def test_production_passes_djangos_deployment_check(tmp_path):
         ("web", "GRAPHTRIAGE_KEEP_DAYS", "a month"),
         ("web", "GRAPHTRIAGE_PRODUCTION", "yes please"),
         ("web", "GRAPHTRIAGE_BLOBS", "gs://bucket"),
+        ("worker", "REDIS_URL", "redis://host:port/0"),
+        ("sweeper", "GRAPHTRIAGE_KEEP_DAYS", "999999"),
         ("web", "DATABASE_URL", "mysql://host/name"),
     ],
 )

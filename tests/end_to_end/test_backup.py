@@ -46,7 +46,8 @@ def embedded(tmp_path_factory):
         site.sign_in()
         site.reports = {run: site.http.get(f"/api/v1/runs/{run}/report").json() for run in runs}
         assert "8 runs" in site.command("backup", folder / "backup")
-        assert ", 0 blobs copied" in site.command("backup", folder / "backup")
+        next(folder.glob("backup/blobs/*/*.zst")).write_bytes(b"rot")
+        assert ", 1 blob copied" in site.command("backup", folder / "backup")
     return site
 
 
@@ -55,6 +56,7 @@ def test_an_embedded_install_moves_to_postgresql_whole(embedded, tmp_path, blobs
     programs.require_team_services()
     with ExitStack() as stack:
         settings = {"GRAPHTRIAGE_BLOBS": str(tmp_path / "volume")}
+        (tmp_path / "volume").mkdir()
         if blobs == "s3":
             bucket, settings = stack.enter_context(programs.bucket(tmp_path))
         settings["DATABASE_URL"] = stack.enter_context(services.postgresql()).url

@@ -88,6 +88,7 @@ def test_its_commands_serve_a_team_over_tls(compose, browser, tmp_path):
             "GRAPHTRIAGE_BLOBS": str(tmp_path / "blobs"),
             "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
         }
+        (tmp_path / "blobs").mkdir()
         site = Install(tmp_path, settings, stack, port)
 
         def is_healthy(name):

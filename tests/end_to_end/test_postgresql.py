@@ -23,6 +23,7 @@ ON_BOTH = (
         "runs/test_pages.py",
         "runs/test_run_list.py",
         "runs/test_queues.py",
+        "runs/test_follow_ups.py",
         "runs/test_upload.py",
         "test_query_counts.py",
     ),

@@ -1,5 +1,6 @@
 """Real workers on PostgreSQL and Redis. Where a GPU must pass its check, the CPU stands in."""
 
+import gzip
 import itertools
 import subprocess
 import sys
@@ -85,12 +86,18 @@ def test_uploads_made_while_redis_is_down_are_accepted_and_run_when_it_returns(s
     assert [site.ended(run)["verdict"] for run in runs] == ["fatal", "clean"]
 
 
-def test_a_worker_whose_gpu_fails_its_check_takes_nothing_and_the_cpu_can(site):
+def test_a_worker_whose_gpu_fails_its_check_takes_nothing_and_the_cpu_can(site, tmp_path):
+    # Small archives go by way of the queue for logs, which CPU workers serve too.
+    (tmp_path / "layer.gz").write_bytes(gzip.compress(MODULE.read_bytes()))
+    packed = [site.upload(tmp_path / "layer.gz", device="gpu") for _ in range(4)]
     run = site.upload(MODULE, device="gpu")
     broken = site.start("broken", [PROGRAM, "worker", "--cpu", "0", "--no-logs", "--gpu", "1"])
     wait_for(lambda: "failed the start-up check" in str(gpu_workers(site)), "the check to fail")
     assert "None can take it now" in site.run(run)["activity"]
     assert site.query(f"SELECT attempt FROM runs_run WHERE id = '{run}'") == [(0,)]
+    for each in packed:
+        assert "Waiting for a GPU worker" in site.run(each)["activity"]
+        site.http.post(f"/api/v1/runs/{each}/cancel")
     assert site.http.post(f"/api/v1/runs/{run}/to-cpu").json()["device"] == "cpu"
     assert site.ended(run)["verdict"] == "clean"
     assert (broken.stop(), gpu_workers(site)) == (0, [])

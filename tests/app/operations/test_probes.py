@@ -1,4 +1,5 @@
 import errno
+import io
 
 import pytest
 from django.db import OperationalError
@@ -92,3 +93,13 @@ def test_behind_a_proxy_each_client_has_its_own_tries(client, project, settings,
     settings.PROXIES = proxies
     forged = [sign_in(f"10.0.0.{number}, 192.0.2.1").status_code for number in range(9)]
     assert (forged[-1], sign_in("192.0.2.2").status_code) == (429, status)
+
+
+def test_a_volume_that_is_not_mounted_is_an_outage_and_is_not_made_anew(db, settings, tmp_path):
+    absent = settings.STORAGES["default"] | {"OPTIONS": {"location": tmp_path / "blobs"}}
+    settings.STORAGES = settings.STORAGES | {"default": absent}
+    with pytest.raises(StorageUnavailable):
+        blobs.put(io.BytesIO(b"upload"))
+    (tmp_path / "blobs").touch()
+    with pytest.raises(StorageUnavailable):
+        blobs.read("0" * 64)

@@ -113,3 +113,15 @@ def test_an_upload_that_meets_the_removal_of_its_bytes_writes_them_anew(project,
     assert a_day_later() == 1
     uploader.join()
     assert blobs.read(run.upload_blob) == b"contested"
+
+
+def test_the_run_that_keeps_a_problem_open_stays_on_any_branch(project):
+    showing = team.build(project, "wrong", name="x", branch="")
+    age(
+        showing,
+        team.build(project, "wrong", name="y", branch=""),
+        team.build(project, name="y", branch=""),
+    )
+    for _ in range(2):
+        retention.delete(retention.expired(30))
+    assert (team.problem(project).is_gone, showing in Run.objects.all()) == (False, True)

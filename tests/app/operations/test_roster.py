@@ -41,7 +41,8 @@ def test_the_upload_form_and_the_workers_page_show_what_was_announced(signed_in,
     announced(device="T4", gpu_id="GPU-c", problem=HOSTILE[:30])
     lease.claim(queued(Project.objects.create(slug="other"), name="secret").pk, worker=busy)
     form, page = (client.get(path).text for path in ("/projects/vision/upload/", "/workers/"))
-    assert "GPUs: 2 \u00d7 H100. No CPU worker is ready. TensorFlow 2.22.0, jax 0.10.2." in form
+    assert "GPUs: 2 \u00d7 H100. No CPU worker is ready." in form
+    assert "default: TensorFlow 2.22.0, jax 0.10.2" in form
     for shown in ("T4", "&lt;script&gt;", "another project", "No sweeper", "TensorFlow 2.22.0"):
         assert shown in page
     assert "secret" not in page

@@ -40,6 +40,7 @@ def test_an_upload_is_stored_with_its_options_and_then_published(
     assert (response.url, run.name, run.status) == (run.get_absolute_url(), "model.pb", "queued")
     assert (stored(run.upload_blob), stored(run.inputs_blob)) == (GRAPH, b"npz")
     assert run.options == {
+        "toolchain": "default",
         "mode": "jit",
         "input_shapes": {"x": [2, 3], "y": []},
         "outputs": ["a", "b"],

@@ -121,3 +121,14 @@ def test_the_known_cases_pass_on_the_cpu_and_fail_where_there_is_no_gpu(engine, 
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")
     assert known_cases.first_problem(engine, "cpu") == ""
     assert "No CUDA device" in known_cases.first_problem(engine, "gpu")
+
+
+def test_a_gpu_that_fails_only_beside_the_cpu_is_not_called_clean(check, monkeypatch):
+    def call(job, task, arguments, *rest, gpu=False, **named):
+        is_lost = gpu and task == "execute" and arguments["variant"]["without_tf32"]
+        chosen = pretend_gpu.REAL_CALL if is_lost else pretend_gpu.call
+        return chosen(job, task, arguments, *rest, gpu=gpu, **named)
+
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")
+    monkeypatch.setattr(Job, "call", call)
+    assert check(graphs.healthy, device="gpu").verdict == "inconclusive"
