@@ -13,7 +13,7 @@ from django.db.models.functions import Now
 from app.operations.models import Worker
 from app.runs.models import Run
 from compiler_core import phrases
-from compiler_core.sandbox.toolchains import DEFAULT
+from compiler_core.sandbox.toolchains import DEFAULT, registered
 
 Role, Queue = Worker.Role, Run.Queue
 
@@ -48,8 +48,9 @@ def describe_devices() -> str:
 
 
 def toolchains() -> dict[str, dict[str, str]]:
-    """The versions in each that some worker has announced."""
+    """The versions in each that some worker has announced, or that is registered here."""
     found: dict[str, dict[str, str]] = {DEFAULT: {}}
+    found |= {name: entry.versions for name, entry in registered().items()}
     for announced in present().values_list("toolchains", flat=True):
         found |= announced
     return found
