@@ -16,6 +16,8 @@ from compiler_core.errors import EngineUnavailable, RefusedInput
 from compiler_core.export.result import printable
 from compiler_core.reduce.result import Reduced
 
+NOT_TRIED = "WARNING: the time ran out before all of them were tried. Use a larger --timeout."
+
 
 @click.command()
 @click.argument("file")
@@ -37,8 +39,10 @@ def reduce(file: str, out: Path, inputs: Path | None, **chosen: Any) -> None:
     folder, names = (out.with_name(f"{out.name}.{end}") for end in ("bundle", "names.json"))
     if out.resolve() == Path(file).resolve() or not out.parent.is_dir():
         raise click.BadParameter("Give a new file, in a folder that exists.", param_hint="-o")
-    if folder.exists() and not (folder / reducing.bundle.VERSIONS).is_file():
-        raise click.BadParameter(f"{folder} is in the way.", param_hint="-o")
+    if folder.is_file() or any(p.name not in reducing.bundle.FILES for p in folder.glob("*")):
+        raise click.BadParameter(
+            f"{folder} holds other files, which would be shared too.", param_hint="-o"
+        )
     last_said = ""
 
     def progress(stage: str, activity: str) -> None:
@@ -67,7 +71,7 @@ def _write(reduced: Reduced, out: Path, folder: Path, names: Path) -> None:
     out.write_bytes(reduced.graph)
     folder.mkdir(exist_ok=True)
     # An earlier result may have needed values that this one does not.
-    for name in (reducing.bundle.INPUTS, "reduced.pb", "reduced.hlo"):
+    for name in reducing.bundle.FILES:
         (folder / name).unlink(missing_ok=True)
     for name, content in reduced.bundle.items():
         (folder / name).write_bytes(content)
@@ -93,10 +97,12 @@ def _account(reduced: Reduced, out: Path, folder: Path, names: Path) -> str:
         ),
         "Its script reproduced the failure."
         if made.script_reproduces
-        else f"Its script did NOT reproduce the failure. This does: {made.check_command}",
+        else "Its script did NOT reproduce the failure.",
+        f"To check it there: {made.check_command}",
         "It keeps op types, shapes, numeric attributes, and "
         + ("these values of yours:" if kept else "none of your values."),
         *kept,
+        *[NOT_TRIED] * any(not item.is_needed for item in made.kept),
         "",
         f"To keep: {names}",
         f"  The layer at fault is '{made.layer}'.",

@@ -45,7 +45,12 @@ def load_values(folder: Path) -> dict[str, Any]:
 def shown(array: Any) -> str:
     first = ", ".join(map(str, np.asarray(array).ravel()[:SHOWN_VALUES].tolist()))
     more = f", ... ({array.size:,} values)" * (array.size > SHOWN_VALUES)
-    return str(first[:SHOWN_CHARACTERS] + "..." * (len(first) > SHOWN_CHARACTERS) + more)
+    return cut_short(first) + str(more)
+
+
+def cut_short(text: str) -> str:
+    hidden = len(text) - SHOWN_CHARACTERS
+    return text[:SHOWN_CHARACTERS] + f"... ({hidden:,} more characters, also shared)" * (hidden > 0)
 
 
 def rehearse(call: Call) -> Rehearsal:

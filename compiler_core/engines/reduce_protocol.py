@@ -19,6 +19,7 @@ class Private(TypedDict):
     node: str
     what: str
     shown: str
+    is_structural: bool  # An integer or scalar constant: likely a size or an axis, and needed.
 
 
 class Candidate(TypedDict):

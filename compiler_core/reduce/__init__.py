@@ -161,8 +161,14 @@ def _layer(finding: Finding, version: Version, names: dict[str, str]) -> str:
     """Of the node at fault, or else the one that most of the remaining ops are in."""
     blamed = [names[leaf] for node in finding.nodes if (leaf := node.rpartition("/")[2]) in names]
     computing = [names[n] for n, op in version.facts["ops"].items() if op not in NOT_COMPUTING]
-    scopes = Counter(name.rpartition("/")[0] or name for name in blamed[:1] or computing)
+    scopes = Counter(map(_scope_of, blamed[:1] or computing))
     return scopes.most_common(1)[0][0] if scopes else ""
+
+
+def _scope_of(name: str) -> str:
+    """Some of TensorFlow's functions add a scope with their op's own name."""
+    *scopes, own = name.split("/")
+    return "/".join(scopes[:-1] if scopes[-1:] == [own] else scopes) or name
 
 
 def _check_command(file_name: str, options: Options, has_inputs: bool) -> str:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,14 @@ SCRIPT, VERSIONS, REPORT, INPUTS = (
     "needed-inputs.npz",
 )
 SCRIPTS = Path(__file__).with_name("scripts")
-ORIGIN = "It was reduced from a larger model, and its names and most values were replaced."
+ORIGIN = "It was reduced from a larger model, and its names were replaced."
+# Every file that a bundle can have.
+FILES = (
+    *(SCRIPT, VERSIONS, REPORT, INPUTS, "plan.json", "inputs.npz", "variables.npz"),
+    *("reduced.pb", "reduced.hlo", "module.hlo", "optimised.pbtxt", "unoptimised.pbtxt"),
+)
+# The script's error is the finding's if it has this share of the words in one of its lines.
+SAME_WORDS, LEAST_WORDS = 0.8, 3
 WRONG_RESULTS = "the results differ"
 
 
@@ -66,23 +74,36 @@ def _plan(bench: Workbench, report: Report) -> dict[str, Any]:
 
 
 def _reproduces(job: Job, script: Path, report: Report, finding: Finding) -> bool:
-    """By failing in the same kind of way: with a crash, an error, or other results."""
+    """With a crash, with other results, or with the same error, as the finding has it."""
     place = {"script": str(script.relative_to(job.folder))}
     ran = job.call("rehearse", place, Rehearsal, gpu=report.device == "gpu")
     if "crash" in finding.rule:
         return ran.ending is Ending.CRASH
     said = ran.last_words().rpartition("REPRODUCED: ")[2]
-    is_about_values = finding.rule.endswith("wrong-result")
-    return bool(
-        ran.finished and ran.observed and ran.observed["status"] == 1
-    ) and is_about_values == said.startswith(WRONG_RESULTS)
+    if not (ran.finished and ran.observed and ran.observed["status"] == 1):
+        return False
+    if finding.rule.endswith("wrong-result"):
+        return said.startswith(WRONG_RESULTS)
+    if finding.rule == "hlo-invalid":  # StableHLO's verifier meets it first, in other words.
+        return "PadToStatic" not in said
+    error = _words(said.partition("\n")[2])
+    shared = (len(error & _words(line)) for line in finding.message.splitlines())
+    own = (len(_words(line)) for line in finding.message.splitlines())
+    return any(
+        count >= max(LEAST_WORDS, SAME_WORDS * size)
+        for count, size in zip(shared, own, strict=True)
+    )
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[A-Za-z]{3,}", text))
 
 
 def descriptions(reduction: Reduction, report: Report, finding: Finding) -> dict[str, bytes]:
     versions = {key: value for key, value in report.toolchain.items() if key != "name"}
     engine = phrases.engines(versions)
     how = (
-        f"Run `python {SCRIPT}` from this folder. It needs only {engine}."
+        f"Run `python {SCRIPT}` from this folder. It needs only {'JAX' if report.modules else 'TensorFlow'}."
         if reduction.script_reproduces
         else f"`{SCRIPT}` did not show it when it was tried. This does: `{reduction.check_command}`"
     )

@@ -46,10 +46,14 @@ class Search:
     def blank(self) -> dict[str, bool]:
         """For each private value that is left, whether the failure was seen to need it."""
         left = {item["site"]: False for item in self.best.facts["private"]}
-        pending = [list(left)] if left else []
-        is_first = True
-        while pending and (is_first or self.has_time):
-            sites, is_first = pending.pop(), False
+        structural = [item["site"] for item in self.best.facts["private"] if item["is_structural"]]
+        others = [site for site in left if site not in structural]
+        if left and self._try(BLANK, list(left)):
+            return {}
+        # Weights, inputs and text get one try together, even when the time is up.
+        pending = [sites for sites in (structural, others) if sites]
+        while pending and (pending[-1] is others or self.has_time):
+            sites = pending.pop()
             self.say(f"Replacing values; {len(left):,} left")
             if self._try(BLANK, sites):
                 left = {site: needed for site, needed in left.items() if site not in sites}

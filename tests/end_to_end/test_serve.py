@@ -63,7 +63,9 @@ def test_stopping_ends_everything_and_the_next_start_finishes_the_run(tmp_path, 
 def test_a_run_survives_the_death_of_its_worker(tmp_path, endless, healthy):
     with Server(tmp_path / "data", {"GRAPHTRIAGE_LEASE_SECONDS": "3"}) as server:
         run = start_hanging(server.sign_in(), endless)
-        pool_child = [pid for pid, command in server.processes().items() if "celery" in command][-1]
+        pool_child = [
+            pid for pid, command in server.processes().items() if "worker cpu" in command
+        ][-1]
         os.kill(pool_child, signal.SIGKILL)
         assert server.report(run)["verdict"] == "inconclusive"
         assert server.report(server.upload(healthy))["verdict"] == "clean"

@@ -144,7 +144,7 @@ def test_out_of_time_it_gives_its_best_so_far_which_is_stripped_all_the_same(shr
     reduced = shrink(Path(__file__).with_name("rank_lost.pbtxt"), timeout=1)
     assert (reduced.reduction.is_minimal, reduced.report.root_cause.op) == (False, "Cumsum")
     assert b"range_1/" not in reduced.graph
-    assert not any(kept.is_needed for kept in reduced.reduction.kept)
+    assert {kept.what for kept in reduced.reduction.kept if not kept.is_needed} == {"constant"}
 
 
 def test_it_can_be_cancelled(shrink):
@@ -164,3 +164,36 @@ def test_it_can_be_cancelled(shrink):
 def test_what_cannot_be_reduced_is_refused_with_the_reason(shrink, source, said):
     with pytest.raises(RefusedInput, match=said):
         shrink(source)
+
+
+@pytest.mark.parametrize(("op", "is_shown"), [("fft", True), ("gather", False)])
+def test_a_script_counts_only_if_it_meets_the_same_error(shrink, op, is_shown):
+    """The second fails too, but only because the runtime takes no bounded parameter."""
+    body = {
+        "fft": "x = c64[2,<=8] parameter(0); y = c64[2,<=8] fft(x), fft_type=FFT, fft_length={8}",
+        "gather": """x = f32[<=8] parameter(0); last = s32[1] constant({7});
+            y = f32[1] gather(x, last), offset_dims={0}, collapsed_slice_dims={}, start_index_map={0}, \
+            index_vector_dim=0, slice_sizes={1}""",
+    }[op]
+    assert shrink(hlo.module(body)).reduction.script_reproduces == is_shown
+
+
+def test_learned_numbers_in_an_attribute_are_replaced(shrink):
+    def build():
+        classes = fed([2, 1], tf.int64)
+        return tf.random.fixed_unigram_candidate_sampler(
+            classes, 1, 2, True, 3, unigrams=[float(WEIGHT), 2, 9]
+        )[1]
+
+    assert_private(shrink(build, mode="jit"))
+
+
+def test_names_in_a_sharding_are_taken_out(shrink):
+    mesh = f"sharding={{mesh['{SECRET}'=1], [{{'{SECRET}'}}]}}"
+    assert_private(
+        shrink(
+            hlo.module(
+                f"x = f32[4] parameter(0), {mesh}; z = f32[3] parameter(1); y = f32[4] add(x, z)"
+            )
+        )
+    )

@@ -93,7 +93,7 @@ class _Renamer:
         return self.names[node] + (own if own != ":0" else "")
 
     def _copy_attrs(self, old: Any, new: Any, declared: set[str]) -> None:
-        for key in sorted(set(old) & (declared | KEPT_ATTRS | LABELS)):
+        for key in sorted(set(old) & (declared | KEPT_ATTRS | LABELS) - {"debug_name"}):
             value = new[key]
             value.CopyFrom(old[key])
             value.DiscardUnknownFields()
@@ -109,24 +109,27 @@ class _Renamer:
 
 
 def private(draft: Draft) -> list[Private]:
-    found = [
-        Private(
-            site=f"{name} {GIVEN}", node=name, what="input values", shown=candidates.shown(value)
+    def described(site: str, node: Node, what: str, held: Any) -> Private:
+        is_structural = what == "constant" and (
+            held.dtype.kind in "iub" or (held.dtype.kind == "f" and not held.ndim)
         )
-        for name, value in draft.values.items()
-    ]
+        shown = candidates.shown(held)
+        return Private(
+            site=site, node=node.name, what=what, shown=shown, is_structural=is_structural
+        )
+
+    found = []
+    for name, given in draft.values.items():
+        node = draft.flow.main.nodes[name]
+        what = "weights" if node.op in ops.VARIABLES else "input values"
+        found.append(described(f"{name} {GIVEN}", node, what, given))
     for node, key in _values(draft):
-        value = node.proto.attr[key]
-        is_tensor = value.HasField("tensor")
-        held = (
-            tf.make_ndarray(value.tensor) if is_tensor else np.array([*value.list.s] or [value.s])
-        )
-        what = "constant" if is_tensor else f"text in '{key}'"
-        found.append(
-            Private(
-                site=f"{node.label} {key}", node=node.name, what=what, shown=candidates.shown(held)
-            )
-        )
+        value, site = node.proto.attr[key], f"{node.label} {key}"
+        if value.HasField("tensor"):
+            found.append(described(site, node, "constant", tf.make_ndarray(value.tensor)))
+        else:
+            held = np.array([*value.list.f, *value.list.s] or [value.s])
+            found.append(described(site, node, f"attribute '{key}'", held))
     return found
 
 
@@ -140,6 +143,10 @@ def blank(draft: Draft, sites: list[str]) -> None:
             continue
         if value.HasField("tensor"):
             value.tensor.CopyFrom(_made_up(value.tensor, node.label))
+        elif value.list.f:  # Such as bucket boundaries, which must rise.
+            value.list.f[:] = range(1, len(value.list.f) + 1)
+        elif any(a.name == key and a.HasField("default_value") for a in node.definition.attr):
+            del node.proto.attr[key]
         elif value.s:
             value.s = b"text"
         else:
@@ -155,7 +162,11 @@ def _values(draft: Draft) -> Iterator[tuple[Node, str]]:
             words = [*value.list.s] or [value.s]
             is_a_word = key in VOCABULARY and all(re.fullmatch(rb"\w{0,24}", w) for w in words)
             is_free_text = any(words) and not (is_listed or is_a_word or key in LABELS)
-            if is_free_text or (value.HasField("tensor") and _has_values(value.tensor)):
+            if (
+                is_free_text
+                or value.list.f
+                or (value.HasField("tensor") and _has_values(value.tensor))
+            ):
                 yield node, key
 
 

@@ -50,8 +50,7 @@ def _prune(module: Module, sites: list[Site]) -> None:
 
 
 def _is_a_body(module: Module, computation: Computation, instruction: Instruction) -> bool:
-    callers = (i for i in module.instructions() if i.opcode in (*RUNS_COMPUTATIONS, "fusion"))
-    return instruction is computation.root and any(computation.name in i.callees for i in callers)
+    return instruction is computation.root and computation is not module.entry
 
 
 def _lift(module: Module, sites: list[Site]) -> None:
@@ -103,11 +102,15 @@ MOVES = {
 
 def all_sites(module: Module) -> dict[str, Site]:
     """From the result back, since a cut near it saves the most."""
+    # With another reducer or comparator, XLA would be free to give any result.
+    callers = (i for i in module.instructions() if i.opcode in (*RUNS_COMPUTATIONS, "fusion"))
+    editable = {module.entry_name, *(name for caller in callers for name in caller.callees)}
     return {
         instruction.name
         if computation is module.entry
         else f"{computation.name}/{instruction.name}": (computation, instruction)
         for computation in reversed(list(module.computations.values()))
+        if computation.name in editable
         for instruction in reversed(list(computation))
     }
 

@@ -13,6 +13,8 @@ from ...reduce_protocol import Private
 
 GIVEN, LITERAL = "given", "constant"
 DEBUG_ATTRS = ("origin", "original_value", "statistics")
+# They give nothing away, and a reduce that starts from another value has no defined result.
+IDENTITIES = ("0", "1", "inf", "-inf", "true", "false")
 _NUMBER = re.compile(r"-?(?:\d[\d.]*(?:e[+-]?\d+)?|inf|nan(?:\(\w+\))?)|true|false")
 
 
@@ -48,18 +50,27 @@ def _copy(old: Instruction, names: dict[str, str], callees: dict[str, str]) -> I
 def private(module: Module, values: dict[str, Any]) -> list[Private]:
     found = [
         Private(
-            site=f"{name} {GIVEN}", node=name, what="input values", shown=candidates.shown(value)
+            site=f"{name} {GIVEN}",
+            node=name,
+            what="input values",
+            shown=candidates.shown(value),
+            is_structural=False,
         )
         for name, value in values.items()
     ]
     for instruction, key in _values(module):
-        text = instruction.literal if key == LITERAL else instruction.attrs[key]
-        shown = text[: candidates.SHOWN_CHARACTERS] + "..." * (
-            len(text) > candidates.SHOWN_CHARACTERS
-        )
-        what = key if key == LITERAL else f"text in '{key}'"
+        is_constant = key == LITERAL
         found.append(
-            Private(site=f"{instruction.name} {key}", node=instruction.name, what=what, shown=shown)
+            Private(
+                site=f"{instruction.name} {key}",
+                node=instruction.name,
+                what=key if is_constant else f"attribute '{key}'",
+                shown=candidates.cut_short(
+                    instruction.literal if is_constant else instruction.attrs[key]
+                ),
+                is_structural=is_constant
+                and not (instruction.shape.is_float and instruction.shape.rank),
+            )
         )
     return found
 
@@ -79,10 +90,15 @@ def blank(module: Module, values: dict[str, Any], sites: list[str]) -> dict[str,
 
 def _values(module: Module) -> Iterator[tuple[Instruction, str]]:
     for instruction in module.instructions():
-        if instruction.opcode == "constant" and _NUMBER.search(instruction.literal):
+        is_telling = instruction.literal not in IDENTITIES and _NUMBER.search(instruction.literal)
+        if instruction.opcode == "constant" and is_telling:
             yield instruction, LITERAL
         for key, text in instruction.attrs.items():
-            if '"' in text or key in ("frontend_attributes", "backend_config", "literal"):
+            if (
+                '"' in text
+                or "'" in text
+                or key in ("frontend_attributes", "backend_config", "literal")
+            ):
                 yield instruction, key
 
 
