@@ -197,3 +197,11 @@ def test_names_in_a_sharding_are_taken_out(shrink):
             )
         )
     )
+
+
+def test_a_branch_that_is_taken_stays_taken(shrink, tmp_path):
+    def build():
+        return tf.raw_ops.MatrixSquareRoot(input=tf.raw_ops.Switch(data=fed([2, 2]), pred=True)[1])
+
+    ran = run_script(shrink(build, mode="jit", timeout=0.1), tmp_path)
+    assert "The unoptimised graph ran.\nThe optimised graph failed." in ran.stdout

@@ -171,7 +171,9 @@ def _values(draft: Draft) -> Iterator[tuple[Node, str]]:
 
 
 def _has_values(tensor: Any) -> bool:
-    return all(dimension.size for dimension in tensor.tensor_shape.dim)
+    """A lone flag tells nothing, and another value could leave the outputs in a dead branch."""
+    is_a_flag = tensor.dtype == tf.bool.as_datatype_enum and not tensor.tensor_shape.dim
+    return not is_a_flag and all(dimension.size for dimension in tensor.tensor_shape.dim)
 
 
 def _made_up(tensor: Any, label: str) -> Any:
