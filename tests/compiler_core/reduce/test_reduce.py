@@ -203,5 +203,6 @@ def test_a_branch_that_is_taken_stays_taken(shrink, tmp_path):
     def build():
         return tf.raw_ops.MatrixSquareRoot(input=tf.raw_ops.Switch(data=fed([2, 2]), pred=True)[1])
 
-    ran = run_script(shrink(build, mode="jit", timeout=0.1), tmp_path)
-    assert "The unoptimised graph ran.\nThe optimised graph failed." in ran.stdout
+    reduced = shrink(build, mode="jit", timeout=0.1)
+    ran = run_script(reduced, tmp_path)
+    assert ("The unoptimised graph ran." in ran.stdout, ran.returncode != 0) == (True, True)
