@@ -25,6 +25,8 @@ from compiler_core.stages.study import KeepSnapshot, Progress
 
 # Of the time, what shrinking may take. Most of the rest is for stripping.
 SHRINKING_SHARE, STRIPPING_SHARE = 0.7, 0.95
+# A failure may depend on a race, or show in a glance and not in a full check.
+CONFIRMATIONS = 3
 NOT_COMPUTING = ("Placeholder", "Const", "Identity", "NoOp", "parameter", "constant")
 NOT_ALONE = (
     "The failure did not come back once the graph stood alone, without its checkpoint, signatures, "
@@ -78,13 +80,17 @@ def reduce(
         is_minimal = search.shrink(finding.nodes)
         say("Replacing names")
         renamed = _renamed(bench, [search.best, *reversed(search.history)])
-        search = Search(bench, renamed, started + STRIPPING_SHARE * budget, say)
-        left = search.blank()
-
-        say("Confirming the result")
         file_name = "reduced.hlo" if bench.is_a_module else "reduced.pb"
-        report = bench.check(search.best, file_name, keep_snapshot)
-        if not report or not (found := bench.symptom.shown_in(report)):
+        deadline = started + STRIPPING_SHARE * budget
+        for _ in range(CONFIRMATIONS):
+            search = Search(bench, renamed, deadline, say)
+            left = search.blank()
+            say("Confirming the result")
+            report = bench.check(search.best, file_name, keep_snapshot)
+            if report and (found := bench.symptom.shown_in(report)):
+                break
+            bench.trust_only_full_checks()
+        else:
             raise RefusedInput(
                 "The failure does not come at every run, so no result can be confirmed."
             )

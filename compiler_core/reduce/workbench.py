@@ -108,6 +108,10 @@ class Workbench:
         if version:
             shutil.rmtree(version.folder)
 
+    def trust_only_full_checks(self) -> None:
+        self.is_quick = False
+        self._seen.clear()
+
     def still_fails(self, version: Version) -> bool:
         digest = version.facts["digest"]
         if digest not in self._seen:

@@ -3,11 +3,13 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import tensorflow as tf
 from playwright.sync_api import expect
 
 from benchmarks.services import wait_for
 from tests.end_to_end.conftest import browser, page  # noqa: F401 - fixtures
 from tests.support.accessibility import assert_accessible
+from tests.support.graphs import fed, write_graph
 from tests.support.server import PROGRAM, Server
 
 pytestmark = pytest.mark.toolchains
@@ -48,15 +50,8 @@ def test_one_action_says_where_it_fails_and_where_it_passes(page, server):  # no
 def test_check_and_reduce_take_a_toolchain_by_name(server, tmp_path):
     checked = run(server.folder, "check", LAZY, "--toolchain", "tf2.4", "--format", "json")
     assert json.loads(checked.stdout)["toolchain"]["name"] == "tf2.4"
-    reduced = run(
-        server.folder,
-        "reduce",
-        LAZY,
-        "--toolchain",
-        "tf2.4",
-        "-o",
-        tmp_path / "out.pb",
-        "--timeout",
-        "30",
-    )
+    graph = write_graph(lambda: tf.sin(tf.linalg.sqrtm(tf.tanh(fed([2, 2])))), tmp_path / "g.pb")
+    how = "--toolchain", "tf2.4", "--mode", "jit"
+    reduced = run(server.folder, "reduce", graph, *how, "-o", tmp_path / "out.pb")
+    assert "TensorFlow 2.4.4" in reduced.stdout, reduced.stderr
     assert "Its script reproduced the failure" in reduced.stdout, reduced.stdout + reduced.stderr
