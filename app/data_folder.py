@@ -6,12 +6,9 @@ import secrets
 import tempfile
 from pathlib import Path
 
-VARIABLE = "GRAPHTRIAGE_DATA_DIR"
+from compiler_core.data_folder import VARIABLE, locate
 
-
-def locate() -> Path:
-    default = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share") / "graphtriage"
-    return Path(os.environ.get(VARIABLE) or default).expanduser().resolve()
+__all__ = ["VARIABLE", "locate", "prepare", "secret_key", "select"]
 
 
 def select(given: Path | None) -> Path:

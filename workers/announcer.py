@@ -1,12 +1,11 @@
 import contextlib
 import logging
-import threading
-from typing import Self
 
 from django.conf import settings
 from django.db import connection
 
 from app import outages
+from workers.background import Background
 from workers.slot import Slot
 
 MOST_SECONDS = 5
@@ -14,21 +13,12 @@ MOST_SECONDS = 5
 logger = logging.getLogger(__name__)
 
 
-class Announcer:
+class Announcer(Background):
     """Keeps a slot on the roster."""
 
     def __init__(self, slot: Slot) -> None:
+        super().__init__()
         self._slot = slot
-        self._done = threading.Event()
-        self._thread = threading.Thread(target=self._repeat, daemon=True)
-
-    def __enter__(self) -> Self:
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._done.set()
-        self._thread.join()
 
     def _repeat(self) -> None:
         seconds = 0.0

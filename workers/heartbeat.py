@@ -1,14 +1,13 @@
-import contextvars
 import logging
 import threading
 import time
-from typing import Self
 
 from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection
 
 from app.runs import lease
 from app.runs.models import Run
+from workers.background import Background
 
 # Far more often than the lease needs, because this is also how a cancellation is noticed.
 BEAT_SECONDS = 0.5
@@ -16,33 +15,22 @@ BEAT_SECONDS = 0.5
 logger = logging.getLogger(__name__)
 
 
-class Heartbeat:
+class Heartbeat(Background):
     """Keeps a run's lease while the work goes on, and sets `lost` when the run is no longer ours.
 
     With `must_hold`, also when it cannot tell: by then another worker may have taken the GPU.
     """
 
     def __init__(self, run: Run, must_hold: bool = False) -> None:
+        super().__init__()
         self.lost = threading.Event()
         self._run, self._must_hold = run, must_hold
         self._renewed_at, self._is_failing = time.monotonic(), False
-        self._done = threading.Event()
-        self._thread = threading.Thread(
-            target=contextvars.copy_context().run, args=[self._beat], daemon=True
-        )
-
-    def __enter__(self) -> Self:
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._done.set()
-        self._thread.join()
 
     def progress(self, stage: str, activity: str) -> None:
         self._renew(stage=stage, activity=activity)
 
-    def _beat(self) -> None:
+    def _repeat(self) -> None:
         while not self._done.wait(BEAT_SECONDS):
             self._renew()
         connection.close()

@@ -8,10 +8,10 @@ from django.http import HttpRequest
 from ninja import Router, Status
 
 from app.api.access import finished_run
-from app.api.errors import ERRORS, ApiError, invalid, require_valid
+from app.api.errors import ERRORS, invalid, require_valid
 from app.api.schemas import RunOut, Toolchains, ToReduce
 from app.operations import roster
-from app.runs import across_versions, reductions, submit
+from app.runs import across_versions, reductions
 from app.runs.forms import VersionsForm
 from app.runs.models import Run
 from app.runs.views.downloads import attachment
@@ -39,8 +39,6 @@ def run_on_versions(request: HttpRequest, id: UUID, body: Toolchains) -> Status[
         across_versions.start(run, None, body.toolchains)
     except across_versions.NotComparable as error:
         raise invalid("id", str(error), 409) from error
-    except submit.QueueFull as error:
-        raise ApiError(429, str(error), retry_after="60") from error
     return Status(202, get_versions(request, id))
 
 
@@ -51,8 +49,6 @@ def start_reduction(request: HttpRequest, id: UUID, body: ToReduce) -> Status[Ru
         return Status(202, reductions.start(finished_run(request, id), None, body.symptom))
     except reductions.NotReducible as error:
         raise invalid("symptom", str(error), 409) from error
-    except submit.QueueFull as error:
-        raise ApiError(429, str(error), retry_after="60") from error
 
 
 @router.get("/runs/{id}/reduction", response={200: dict[str, Any], **ERRORS})

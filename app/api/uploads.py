@@ -37,10 +37,7 @@ OPENAPI = {"requestBody": {"required": True, "content": {"multipart/form-data": 
 
 
 def make_run(request: HttpRequest, key: str) -> Run:
-    try:
-        submit.require_room(project_of(request), key)
-    except submit.QueueFull as error:
-        raise ApiError(429, str(error), retry_after="60") from error
+    submit.require_room(project_of(request), key)
     if sum(file.size or 0 for file in request.FILES.getlist("file")) > settings.LIMITS.upload_bytes:
         raise too_large()
     form = UploadForm(_form_data(request), request.FILES)

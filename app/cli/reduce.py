@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-import msgspec
 
 from app.cli.checking import as_path, checking
 from app.cli.options import chosen_options, how_to_run
@@ -75,8 +74,7 @@ def _write(reduced: Reduced, out: Path, folder: Path, names: Path) -> None:
         (folder / name).unlink(missing_ok=True)
     for name, content in reduced.bundle.items():
         (folder / name).write_bytes(content)
-    private = {"layer": reduced.reduction.layer, "names": reduced.reduction.names}
-    names.write_bytes(msgspec.json.format(msgspec.json.encode(private)))
+    names.write_bytes(reduced.reduction.names_file())
 
 
 def _account(reduced: Reduced, out: Path, folder: Path, names: Path) -> str:

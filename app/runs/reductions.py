@@ -50,8 +50,7 @@ def part(run: Run, which: str) -> tuple[str, bytes]:
     """A file's name and content: of the "bundle", the "graph" or the "names"."""
     made = of(run)
     if which == "names":
-        private = {"layer": made.layer, "names": made.names}
-        return "names.json", msgspec.json.format(msgspec.json.encode(private))
+        return "names.json", made.names_file()
     if which == "graph":
         return made.file_name, files(run)[made.file_name]
     return "reduced.zip", bundle.zipped(files(run))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from compiler_core.report import Report
 
@@ -28,6 +28,9 @@ class Reduction(Struct, kw_only=True):
     layer: str
     names: dict[str, str]
     seconds: float = 0.0
+
+    def names_file(self) -> bytes:
+        return json.format(json.encode({"layer": self.layer, "names": self.names}))
 
 
 @dataclass

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from compiler_core import data_folder
 from compiler_core.errors import EngineUnavailable, RefusedInput
 from compiler_core.sandbox.engine import Engine
 from compiler_core.sandbox.toolchain import Toolchain
@@ -24,9 +25,7 @@ class Entry(msgspec.Struct):
 
 
 def file() -> Path:
-    data = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share") / "graphtriage"
-    folder = Path(os.environ.get("GRAPHTRIAGE_DATA_DIR") or data)
-    return Path(os.environ.get(VARIABLE) or folder / "toolchains.json").expanduser()
+    return Path(os.environ.get(VARIABLE) or data_folder.locate() / "toolchains.json").expanduser()
 
 
 def registered() -> dict[str, Entry]:

@@ -28,15 +28,7 @@ MAX_REWRITES = 20
 def run(call: Call) -> Trace:
     recorded = call.job / call.arguments["recorded"]
     program = runner.read_plan(call.job / call.arguments["program"])
-    trace = Trace(
-        failure=None,
-        passes=[],
-        clusters=[],
-        unclustered=[],
-        xla_passes=[],
-        snapshots_dropped=0,
-        gaps=[],
-    )
+    trace = empty()
     if log_levels.are_fixed():
         trace["gaps"].append("snapshots")
         if not cluster_log.has_every_graph(recorded):
@@ -52,6 +44,18 @@ def run(call: Call) -> Trace:
     call.checkpoint(trace)
     trace["snapshots_dropped"] += cluster_dumps.add_snapshots(by_module, recorded, call.folder)
     return trace
+
+
+def empty() -> Trace:
+    return Trace(
+        failure=None,
+        passes=[],
+        clusters=[],
+        unclustered=[],
+        xla_passes=[],
+        snapshots_dropped=0,
+        gaps=[],
+    )
 
 
 def add_passes(

@@ -19,15 +19,7 @@ def run(call: Call) -> Trace:
     architecture = call.arguments["architecture"]
     program, flow = runner.read_program(call.job / call.arguments["program"])
     _place(flow)
-    observed = Trace(
-        failure=None,
-        passes=[],
-        clusters=[],
-        unclustered=[],
-        xla_passes=[],
-        snapshots_dropped=0,
-        gaps=[],
-    )
+    observed = trace.empty()
     devices = replay.virtual_cluster(architecture)
     with recording.Recorder(call) as recorder:
         recorder.start()

@@ -1,0 +1,11 @@
+"""Where an install keeps its data. The library looks there for toolchains."""
+
+import os
+from pathlib import Path
+
+VARIABLE = "GRAPHTRIAGE_DATA_DIR"
+
+
+def locate() -> Path:
+    default = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share") / "graphtriage"
+    return Path(os.environ.get(VARIABLE) or default).expanduser().resolve()
