@@ -33,12 +33,14 @@ def serve(engine_name: str) -> None:
     if missing:
         _reply(replies, missing=missing)
         return
+    gc.disable()  # An import leaves little garbage, and looking for it takes a sixth of the time.
     if engine_name in ENGINE_MODULES:
         engine = importlib.import_module(ENGINE_MODULES[engine_name], __package__)
         versions = engine.warm()
         tasks.update(engine.tasks())
     # A collection in a child would touch, and so copy, every page of the engine's objects.
     gc.freeze()
+    gc.enable()
     _reply(replies, ready=versions)
     children: dict[int, int] = {}
     try:

@@ -6,13 +6,14 @@ import os
 import platform
 import sys
 
-from . import library, log_levels
+from . import imports, library, log_levels
 
 # TensorFlow imports jax if it can, and jax raises the log level, which removes every VLOG line.
 sys.modules["jax"] = None  # type: ignore[assignment]
 log_levels.before_import()
 
-import tensorflow as tf
+with imports.without("keras", "scipy", "h5py"):
+    import tensorflow as tf
 
 from .. import candidates
 from ..child import Task
@@ -22,12 +23,12 @@ from .reducing import tasks as reducing
 
 def warm() -> dict[str, str]:
     """Do once what every child would repeat. Nothing here may run an op."""
-    kernels.registered()
+    kernels.warm()
     log_levels.setter()
     has_onednn = library.search(rb"TF_ENABLE_ONEDNN_OPTS")
     return {
         "tensorflow": tf.__version__,
-        "keras": getattr(sys.modules.get("keras"), "__version__", ""),
+        "keras": imports.version_of("keras"),
         "python": platform.python_version(),
         "machine": platform.machine(),
         "onednn": os.environ.get("TF_ENABLE_ONEDNN_OPTS", "default") if has_onednn else "absent",

@@ -8,7 +8,18 @@ from typing import Any
 
 from tensorflow.python.framework import kernels
 
+from . import library
 from .dataflow import Node
+
+_REGISTER_XLA_KERNELS = "_ZN10tensorflow13XlaOpRegistry26RegisterCompilationKernelsEv"
+
+
+def warm() -> None:
+    """A first session adds XLA's kernels, and the look-up after that copies the whole registry."""
+    registered()
+    if register := library.compiler_function(_REGISTER_XLA_KERNELS):
+        register()
+        kernels.get_registered_kernels_for_op("NoOp")
 
 
 @lru_cache(maxsize=None)

@@ -10,6 +10,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+FRAMEWORK, COMPILER = "libtensorflow_framework.so.2", "libtensorflow_cc.so.2"
+
 
 @lru_cache(maxsize=None)
 def function(symbol_pattern: bytes) -> Any:
@@ -18,19 +20,35 @@ def function(symbol_pattern: bytes) -> Any:
     return getattr(ctypes.CDLL(str(_path())), symbol, None) if symbol else None
 
 
+def compiler_function(symbol: str) -> Any:
+    """None where this build has no such symbol, or no such library."""
+    path = _path(COMPILER)
+    return getattr(ctypes.CDLL(str(path)), symbol, None) if path.exists() else None
+
+
 @lru_cache(maxsize=None)
 def search(pattern: bytes) -> str:
-    """The first match in the library's file. This loads nothing, so it may precede the import."""
+    """The first match in the library's file. This loads nothing, so it may precede the import.
+
+    A pattern is plain text, apart from `\\d+` and `\\w+`.
+    """
     if not _path().exists():
         return ""
+    # Several times faster than the pattern, in a file of 700 MB.
+    plain = max(re.split(rb"\\[dw]\+", pattern), key=len)
     with _path().open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        found = re.search(pattern, data)
-        return found[0].decode() if found else ""
+        at = data.find(plain)
+        while at >= 0:
+            start, end = data.rfind(b"\0", 0, at) + 1, data.find(b"\0", at)
+            if found := re.search(pattern, data[start:end]):
+                return found[0].decode()
+            at = data.find(plain, at + 1)
+    return ""
 
 
 @lru_cache(maxsize=None)
-def _path() -> Path:
+def _path(name: str = FRAMEWORK) -> Path:
     spec = importlib.util.find_spec("tensorflow")
     assert spec
     assert spec.origin
-    return Path(spec.origin).with_name("libtensorflow_framework.so.2")
+    return Path(spec.origin).with_name(name)
