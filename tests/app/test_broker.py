@@ -1,18 +1,25 @@
 from concurrent.futures import ThreadPoolExecutor
 from queue import Empty
 
+import pytest
 from kombu import Connection
 
 from app.broker import Transport
 
 
-def test_every_message_arrives_once_with_several_publishers_and_readers(tmp_path):
-    folders = dict.fromkeys(["data_folder_in", "data_folder_out", "control_folder"], str(tmp_path))
+def connect(folder):
+    folders = dict.fromkeys(["data_folder_in", "data_folder_out", "control_folder"], str(folder))
+    return Connection("filesystem://localhost", transport=Transport, transport_options=folders)
 
+
+def test_an_idle_worker_gets_to_look_up_however_long_it_would_wait(tmp_path):
+    with connect(tmp_path) as connection, pytest.raises(TimeoutError):
+        connection.drain_events(timeout=None)
+
+
+def test_every_message_arrives_once_with_several_publishers_and_readers(tmp_path):
     def channel():
-        return Connection(
-            "filesystem://localhost", transport=Transport, transport_options=folders
-        ).channel()
+        return connect(tmp_path).channel()
 
     def publish(first):
         own = channel()
