@@ -1,5 +1,4 @@
 import atexit
-import gc
 import os
 import warnings
 
@@ -7,17 +6,16 @@ from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 
-from app import workspace
+from app import startup, workspace
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "app.settings")
 # Static files are served from where they are, so there is no collected folder.
 warnings.filterwarnings("ignore", message="No directory at")
 
-application = get_wsgi_application()
+with startup.loading():
+    application = get_wsgi_application()
+    # Load the views now, not during the first upload.
+    get_resolver().check()
 # So that the next start can tell what a killed process left of its uploads.
 settings.FILE_UPLOAD_TEMP_DIR = workspace.claim(settings.DATA_DIR / "tmp")
 atexit.register(workspace.give_up, settings.FILE_UPLOAD_TEMP_DIR)
-# Load the views now, not during the first upload.
-get_resolver().check()
-# Else a full collection walks all of Django in the middle of a request.
-gc.freeze()

@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from app import startup
 from compiler_core.options import Options
 from compiler_core.pipeline import diagnose
 from compiler_core.sandbox import Engine
@@ -10,6 +11,12 @@ from compiler_core.sandbox import Engine
 def pytest_make_parametrize_id(val, argname):
     """Keep bytes out of ids: archives hold the time, and every xdist worker must collect the same ids."""
     return argname if isinstance(val, bytes) else None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    with startup.loading():
+        return (yield)
 
 
 @pytest.hookimpl(trylast=True)

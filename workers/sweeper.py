@@ -12,7 +12,7 @@ import django
 from django.conf import settings
 from django.db import connection
 
-from app import outages
+from app import outages, startup
 
 SWEEP_SECONDS = 2
 RETENTION_SECONDS = 600
@@ -22,7 +22,8 @@ logger = logging.getLogger("workers.sweeper")
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "app.settings")
-    django.setup()
+    with startup.loading():
+        django.setup()
     # ruff: noqa: PLC0415 - models need Django set up
     from app.accounts import throttle
     from app.operations import retention, roster

@@ -9,6 +9,7 @@ import django
 from celery.exceptions import SecurityWarning
 from django.db import connections
 
+from app import startup
 from app.cli.processes import STOP_A_WORKER
 from compiler_core.sandbox import gpus, toolchains
 
@@ -26,7 +27,8 @@ def _give_the_run_back_and_stop(*_: object) -> None:
 
 def main(role: str, gpu_id: str = "") -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "app.settings")
-    django.setup()
+    with startup.loading():
+        django.setup()
     # ruff: noqa: PLC0415 - models need Django set up
     from app.celery import app
     from app.operations import roster
@@ -55,7 +57,8 @@ def main(role: str, gpu_id: str = "") -> None:
         warnings.simplefilter("ignore", SecurityWarning)
         known = [toolchains.DEFAULT, *slot.other_toolchains]
         names = ",".join({broker_name(q, name) for q in roster.QUEUES[role] for name in known})
-        app.worker_main(["--quiet", "worker", "--queues", names, *OPTIONS.split()])
+        # Django's checks would load every view.
+        app.worker_main(["--quiet", "--skip-checks", "worker", "--queues", names, *OPTIONS.split()])
     finally:
         tasks.leave(slot)
 

@@ -9,18 +9,22 @@ from contextlib import contextmanager
 
 import click
 
+from app import startup
+
 MIGRATION_LOCK = 0x67726170
 
 
 @contextmanager
 def django_ready(doing: str = "set up the database and data folder") -> Iterator[None]:
-    import django
-    from django.core.exceptions import ImproperlyConfigured
-    from django.db import DatabaseError, connections
+    with startup.loading():
+        import django
+        from django.core.exceptions import ImproperlyConfigured
+        from django.db import DatabaseError, connections
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "app.settings"
     try:
-        django.setup()
+        with startup.loading():
+            django.setup()
         yield
     except ImproperlyConfigured as error:
         raise click.ClickException(str(error)) from error
@@ -37,7 +41,8 @@ def migrated_database(wait_seconds: float = 0) -> Iterator[None]:
 
         _connect(time.monotonic() + wait_seconds)
         with _alone():
-            call_command("migrate", verbosity=0)
+            with startup.loading():
+                call_command("migrate", verbosity=0)
             yield
 
 
