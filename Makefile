@@ -22,8 +22,9 @@ install: .venv/installed
 	@touch $@
 
 # The tests start hundreds of processes, and without cached bytecode each compiles the project again.
+# Many also wait for a server or a time limit, so three of them at once keep two cores busy.
 test: install
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 toolchain-pythons:
 	@test -n "$(PYTHON38)" || { echo "No Python 3.8 was found: make PYTHON38=/path/to/python" >&2; exit 1; }

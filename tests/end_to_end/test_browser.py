@@ -1,10 +1,13 @@
 """Real Chromium, against a real server and worker."""
 
+import zipfile
+
 import keras
 from playwright.sync_api import expect
 
 from app.runs.examples import EXAMPLES
 from tests.support import graphs, hlo, logs
+from tests.support.accessibility import assert_accessible
 
 
 def drop(page, *paths):
@@ -102,3 +105,22 @@ def test_a_pasted_log_shows_its_root_cause_among_folded_noise(page):
     expect(page.locator("#L3:target")).to_be_visible()
     page.click("#verdict a:has-text('xla-needs-constant')")
     expect(page.locator("h1")).to_contain_text("XLA needs a value")
+
+
+def test_a_button_on_a_fatal_finding_leads_to_a_bundle(page, server, tmp_path):
+    run = server.upload(
+        graphs.write_graph(graphs.rounding_trick, tmp_path / "g.pb"), mode="grappler"
+    )
+    server.report(run)
+    page.goto(run)
+    page.get_by_role("button", name="Reduce to a small repro").click()
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.locator(".answer")).to_contain_text("cancelled")
+    page.goto(run)
+    page.get_by_role("button", name="Reduce to a small repro").click()
+    expect(page.locator(".answer")).to_contain_text("still fails in the same way")
+    expect(page.locator("table")).to_contain_text("12582912")
+    assert_accessible(page)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download the bundle").click()
+    assert "reduced/reproduce.py" in zipfile.ZipFile(download.value.path()).namelist()

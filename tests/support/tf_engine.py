@@ -4,8 +4,8 @@ import sys
 
 import jax
 
-from compiler_core.engines.tf import convolutions, dataflow, dumps, neutral
+from compiler_core.engines.tf import convolutions, dataflow, dumps, library, neutral
 
 sys.modules["jax"] = jax
 
-__all__ = ["convolutions", "dataflow", "dumps", "neutral"]
+__all__ = ["convolutions", "dataflow", "dumps", "library", "neutral"]

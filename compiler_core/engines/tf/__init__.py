@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import platform
 import sys
@@ -23,6 +24,7 @@ from .reducing import tasks as reducing
 
 def warm() -> dict[str, str]:
     """Do once what every child would repeat. Nothing here may run an op."""
+    importlib.import_module("numpy.random")
     kernels.warm()
     log_levels.setter()
     has_onednn = library.search(rb"TF_ENABLE_ONEDNN_OPTS")

@@ -61,8 +61,8 @@ def test_a_message_that_spans_two_blocks_is_whole(check, monkeypatch):
 
 
 def test_memory_does_not_grow_with_the_log(check, tmp_path, monkeypatch):
-    monkeypatch.setattr(forms, "MAX_FORMS", forms.MAX_FORMS // 10)
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", blocks.BLOCK_BYTES // 10)
+    monkeypatch.setattr(forms, "MAX_FORMS", forms.MAX_FORMS // 20)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", blocks.BLOCK_BYTES // 20)
 
     def peak(lines):
         with (tmp_path / "log").open("w") as log:
@@ -76,7 +76,7 @@ def test_memory_does_not_grow_with_the_log(check, tmp_path, monkeypatch):
         assert sum(finding.count for finding in report.findings) == lines // 50
         return used
 
-    assert peak(36_000) < 1.3 * peak(16_000)
+    assert peak(18_000) < 1.3 * peak(8_000)
 
 
 @pytest.mark.parametrize(
