@@ -1,6 +1,5 @@
 """The work of one run: a check, or a reduction."""
 
-import io
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from compiler_core.reduce import reduce
 from compiler_core.report import Report
 from compiler_core.sandbox import Engine
 from workers.heartbeat import Heartbeat
-from workers.patience import patiently
+from workers.keeper import Keeper
 
 
 class NotNow(Exception):
@@ -23,7 +22,7 @@ class NotNow(Exception):
 def run(claimed: Run, engine: Engine, heartbeat: Heartbeat) -> tuple[Report, dict[str, Any]]:
     """Its report, and what else the run is to store."""
     options = claimed.chosen_options
-    with engine.folder() as folder:
+    with engine.folder() as folder, Keeper() as keeper:
         upload = _fetch(claimed.upload_blob, folder / "upload")
         shared: dict[str, Any] = {
             "inputs": _fetch(claimed.inputs_blob, folder / "inputs")
@@ -33,19 +32,15 @@ def run(claimed: Run, engine: Engine, heartbeat: Heartbeat) -> tuple[Report, dic
             "limits": settings.LIMITS,
             "progress": heartbeat.progress,
             "cancelled": heartbeat.lost.is_set,
-            "keep_snapshot": lambda digest, graph: _keep(graph),
+            "keep_snapshot": lambda digest, graph: keeper.keep(graph),
         }
         if claimed.kind == Run.Kind.REDUCTION:
             reduced = reduce(upload, options, symptom=claimed.symptom, **shared)
-            files = {name: _keep(content) for name, content in reduced.bundle.items()}
+            files = {name: keeper.keep(content) for name, content in reduced.bundle.items()}
             return reduced.report, reductions.columns(reduced.reduction, files)
         log = _fetch(claimed.log_blob, folder / "given-log") if claimed.log_blob else None
         shared |= {"name": claimed.file_name, "log": log, "log_name": claimed.log_name}
         return diagnose(upload, options, **shared), {}
-
-
-def _keep(content: bytes) -> str:
-    return patiently(lambda: blobs.put(io.BytesIO(content)))
 
 
 def _fetch(digest: str, path: Path) -> Path:

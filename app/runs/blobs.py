@@ -19,12 +19,23 @@ from compiler_core.limits import MIB
 
 
 def put(source: IO[bytes]) -> str:
+    digest = reserve(source)
+    write(digest, source)
+    return digest
+
+
+def reserve(source: IO[bytes]) -> str:
+    """The half of `put` that needs the database. Returns the digest."""
     source.seek(0)
     hashed = hashlib.sha256()
     while chunk := source.read(MIB):
         hashed.update(chunk)
     digest = hashed.hexdigest()
     UnusedBlob.objects.filter(digest=digest).delete()  # See `unused_blobs`.
+    return digest
+
+
+def write(digest: str, source: IO[bytes]) -> None:
     if not default_storage.exists(name_of(digest)):
         source.seek(0)
         with tempfile.SpooledTemporaryFile(
@@ -32,7 +43,6 @@ def put(source: IO[bytes]) -> str:
         ) as packed:
             zstandard.ZstdCompressor(write_checksum=True).copy_stream(source, packed)
             default_storage.save(name_of(digest), File(packed))
-    return digest
 
 
 def chunks(digest: str) -> Iterator[bytes]:
