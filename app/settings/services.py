@@ -17,15 +17,16 @@ def require_extra(extra: str, module: str, variable: str) -> None:
 def database(url: str, folder: Path) -> dict[str, Any]:
     embedded = {"ENGINE": "django.db.backends.sqlite3", "NAME": folder / "graphtriage.sqlite3"}
     chosen: dict[str, Any] = environ.Env.db_url_config(url) if url else embedded
+    kept_open = {"CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True}
     if chosen.get("ENGINE", "").endswith("sqlite3"):
         # A deferred transaction that starts to write fails at once if another has; this one waits.
         waiting = {"transaction_mode": "IMMEDIATE", "timeout": 30}
-        return chosen | {"OPTIONS": waiting | {"init_command": "PRAGMA journal_mode=WAL"}}
+        options = waiting | {"init_command": "PRAGMA journal_mode=WAL"}
+        return kept_open | chosen | {"OPTIONS": options}
     if not chosen.get("ENGINE", "").endswith("postgresql"):
         raise ImproperlyConfigured("DATABASE_URL must be like postgres://user:password@host/name.")
     # So that a server which vanishes without a word does not hold a process for hours.
     impatient = {"connect_timeout": 5, "keepalives_idle": 30, "tcp_user_timeout": 30_000}
-    kept_open = {"CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True}
     return kept_open | chosen | {"OPTIONS": impatient | chosen.get("OPTIONS", {})}
 
 
