@@ -90,7 +90,8 @@ class Slot:
 
     def warm_up(self) -> None:
         for name in () if self.role == Role.LOGS else ENGINES:
-            self.engine.sibling(name).start()
+            if settings.WARM_ENGINES in ("all", name):
+                self.engine.sibling(name).start()
 
     def close(self) -> None:
         if engine := vars(self).pop("engine", None):

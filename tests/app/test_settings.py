@@ -45,6 +45,7 @@ def test_production_passes_djangos_deployment_check(tmp_path):
         ("web", "GRAPHTRIAGE_BLOBS", "gs://bucket"),
         ("worker", "REDIS_URL", "redis://host:port/0"),
         ("sweeper", "GRAPHTRIAGE_KEEP_DAYS", "999999"),
+        ("worker", "GRAPHTRIAGE_WARM_ENGINES", "jax"),
         ("web", "DATABASE_URL", "mysql://host/name"),
     ],
 )
