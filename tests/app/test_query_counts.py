@@ -7,18 +7,15 @@ from django.test.utils import CaptureQueriesContext
 from tests.support import team
 
 
-@pytest.mark.parametrize(
-    ("path", "queries"),
-    [("/projects/vision/", 8), ("/runs/{run}/", 13), ("/projects/vision/problems/", 13)],
-    ids=["run list", "report", "triage queue"],
-)
-def test_the_count_is_fixed(signed_in, project, django_assert_num_queries, path, queries):
+def test_the_count_is_fixed(signed_in, project, django_assert_num_queries):
     client = signed_in()
+    counts = {"/projects/vision/": 8, "/runs/{run}/": 13, "/projects/vision/problems/": 13}
     for runs, found in ((2, ["wrong"]), (60, ["wrong", "crash", "risk", "noise", "hang", "gap"])):
         for number in range(runs):
             run = team.build(project, *found, name=f"model {number % (runs // 2)}")
-        with django_assert_num_queries(queries):
-            assert client.get(path.format(run=run.pk)).status_code == 200
+        for path, queries in counts.items():
+            with django_assert_num_queries(queries, info=path):
+                assert client.get(path.format(run=run.pk)).status_code == 200
 
 
 @pytest.mark.parametrize(

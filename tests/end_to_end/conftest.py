@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.programs import require
-from tests.support.server import Server
+from tests.support.server import ON_DEMAND, Server
 
 expect.set_options(timeout=120_000)
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -15,7 +15,9 @@ def server_environment():
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory, server_environment):
-    with Server(tmp_path_factory.mktemp("site") / "data", server_environment) as running:
+    with Server(
+        tmp_path_factory.mktemp("site") / "data", ON_DEMAND | server_environment
+    ) as running:
         yield running.sign_in()
 
 

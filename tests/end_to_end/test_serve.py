@@ -9,7 +9,9 @@ import tensorflow as tf
 
 from benchmarks.services import wait_for
 from tests.support import graphs, programs
-from tests.support.server import PROGRAM, WITHOUT_LANDLOCK, Server, is_alive
+from tests.support.server import ON_DEMAND, PROGRAM, WITHOUT_LANDLOCK, Server, is_alive
+
+SHORT_LEASE = ON_DEMAND | {"GRAPHTRIAGE_LEASE_SECONDS": "3"}
 
 
 @pytest.fixture
@@ -31,7 +33,8 @@ def start_hanging(server, graph):
 def test_an_upload_goes_through_postgresql_and_redis_with_a_nul_in_a_message(tmp_path):
     graph = graphs.write_graph(lambda: tf.io.read_file("/data/a\0b"), tmp_path / "nul.pb")
     with programs.postgresql() as database, programs.redis() as broker:
-        with Server(tmp_path / "data", {"DATABASE_URL": database, "REDIS_URL": broker}) as server:
+        settings = ON_DEMAND | {"DATABASE_URL": database, "REDIS_URL": broker}
+        with Server(tmp_path / "data", settings) as server:
             run = server.sign_in().upload(graph)
             assert r"'/data/a\x00b'" in server.report(run)["findings"][0]["message"]
             assert r"/data/a\x00b" in server.page(run)
@@ -45,23 +48,33 @@ def test_an_upload_goes_through_postgresql_and_redis_with_a_nul_in_a_message(tmp
     assert not list((tmp_path / "data").glob("*.sqlite3"))
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill -9"])
-def test_stopping_ends_everything_and_the_next_start_finishes_the_run(tmp_path, endless, how):
-    settings = {"GRAPHTRIAGE_LEASE_SECONDS": "3"}
-    with Server(tmp_path / "data", settings) as server:
-        run = start_hanging(server.sign_in(), endless)
+def test_stopping_ends_everything_and_the_next_start_finishes_the_run(tmp_path, endless):
+    """By Ctrl-C, and then by kill -9."""
+
+    def stop_in_a_run(server, how, status):
+        run = start_hanging(server, endless)
         processes = server.processes()
         assert sum("engines/__main__.py" in command for command in processes.values()) >= 1
         server.process.send_signal(how)
-        assert server.process.wait(30) == (0 if how == signal.SIGINT else -how)
+        assert server.process.wait(30) == status
         wait_for(lambda: not any(map(is_alive, processes)), "every process to end", 30)
-    with Server(tmp_path / "data", settings) as server:
-        assert server.sign_in().report(run)["findings"][0]["rule"] == "time-limit"
+        return run
+
+    def assert_finishes(server, run):
+        assert server.report(run)["findings"][0]["rule"] == "time-limit"
         wait_for(lambda: not list(server.folder.glob("tmp/*/job-*")), "job folders to go", 30)
+
+    with Server(tmp_path / "data", SHORT_LEASE) as server:
+        run = stop_in_a_run(server.sign_in(), signal.SIGINT, 0)
+    with Server(tmp_path / "data", SHORT_LEASE) as server:
+        assert_finishes(server.sign_in(), run)
+        run = stop_in_a_run(server, signal.SIGKILL, -signal.SIGKILL)
+    with Server(tmp_path / "data", SHORT_LEASE) as server:
+        assert_finishes(server.sign_in(), run)
 
 
 def test_a_run_survives_the_death_of_its_worker(tmp_path, endless, healthy):
-    with Server(tmp_path / "data", {"GRAPHTRIAGE_LEASE_SECONDS": "3"}) as server:
+    with Server(tmp_path / "data", SHORT_LEASE) as server:
         run = start_hanging(server.sign_in(), endless)
         pool_child = [
             pid for pid, command in server.processes().items() if "worker cpu" in command
@@ -75,7 +88,7 @@ def test_a_run_survives_the_death_of_its_worker(tmp_path, endless, healthy):
 
 
 def test_without_a_sandbox_loopback_goes_on_with_a_warning(tmp_path, healthy):
-    with Server(tmp_path / "data", prefix=WITHOUT_LANDLOCK) as server:
+    with Server(tmp_path / "data", ON_DEMAND, prefix=WITHOUT_LANDLOCK) as server:
         assert "Uploads run without a sandbox" in server.sign_in().page("/")
         report = server.report(server.upload(healthy))
         assert (report["verdict"], len(report["warnings"])) == ("clean", 1)

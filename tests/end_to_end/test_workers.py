@@ -17,6 +17,7 @@ from benchmarks.installs import PROGRAM
 from benchmarks.services import wait_for
 from compiler_core import known_cases
 from tests.support import pretend_gpu, programs
+from tests.support.server import ON_DEMAND
 
 ROOT = Path(__file__).parents[2]
 MODULE = Path(known_cases.__file__).with_name("layer.hlo")
@@ -28,7 +29,7 @@ def site(tmp_path_factory):
     programs.require_team_services()
     folder = tmp_path_factory.mktemp("team")
     settings = {"PATH": pretend_gpu.path_with_cards(folder), "GRAPHTRIAGE_LEASE_SECONDS": "8"}
-    with installs.team(folder, settings) as install:
+    with installs.team(folder, ON_DEMAND | settings) as install:
         install.start("worker", [PROGRAM, "worker", "--gpu", "none"])
         yield install
 
@@ -173,5 +174,5 @@ def test_fifty_clients_at_once_are_all_accepted(site, tmp_path, kind):
     if kind == "team":
         crowd(site)
     else:
-        with installs.embedded(tmp_path / "embedded") as install:
+        with installs.embedded(tmp_path / "embedded", ON_DEMAND) as install:
             crowd(install)

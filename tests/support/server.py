@@ -13,6 +13,8 @@ import requests
 from benchmarks.services import wait_for
 
 PROGRAM = str(Path(sys.executable).with_name("graphtriage"))
+# Most tests need one engine at most.
+ON_DEMAND = {"GRAPHTRIAGE_WARM_ENGINES": "none"}
 
 # Runs a command on what looks to it like a kernel without Landlock.
 WITHOUT_LANDLOCK = [

@@ -53,7 +53,8 @@ def run_script(reduced, folder):
     for name, content in reduced.bundle.items():
         (folder / name).write_bytes(content)
     script = (
-        "import runpy, sys; sys.modules['compiler_core'] = None; runpy.run_path('reproduce.py')"
+        "import runpy, sys; sys.modules.update(compiler_core=None, keras=None); "
+        "runpy.run_path('reproduce.py')"
     )
     command = [sys.executable, "-c", script]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)

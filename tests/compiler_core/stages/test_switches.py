@@ -8,7 +8,8 @@ import sys
 from compiler_core.stages import switches
 
 SCRIPT = """
-import sys, tensorflow as tf
+import sys; sys.modules.update(jax=None, keras=None)
+import tensorflow as tf
 from tensorflow.python.eager import context
 
 def build(x):

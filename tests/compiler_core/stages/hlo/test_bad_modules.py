@@ -86,7 +86,7 @@ def test_a_loop_that_never_ends_keeps_its_passes_and_spares_other_modules(check)
     endless = module(
         "x = s32[] parameter(0); y = s32[] while(x), condition=always, body=again", helpers
     )
-    report = check(endless + MLP + "\n" * 500, timeout=30)
+    report = check(endless + MLP + "\n" * 500, timeout=18)
     assert rules(report) == ["time-limit"]
     assert [found.verdict for found in report.modules] == ["inconclusive", "clean"]
     assert {p.module for p in report.passes} == {"m", "mlp"}

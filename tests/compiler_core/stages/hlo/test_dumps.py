@@ -27,7 +27,7 @@ jax.block_until_ready([jax.jit(step)(*arguments), jax.jit(count)(arguments[1])])
 pathlib.Path("step.mlirbc").write_bytes(jax.export.export(jax.jit(step))(*arguments).mlir_module_serialized)
 """
 TENSORFLOW = """
-import sys; sys.modules["jax"] = None
+import sys; sys.modules.update(jax=None, keras=None)
 import tensorflow as tf
 @tf.function(jit_compile=True)
 def masked_mean(x):
