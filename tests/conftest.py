@@ -21,7 +21,7 @@ def pytest_collection():
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
-    """Those with real servers first: one that began last would leave the other worker idle for minutes."""
+    """Those with real servers first: one that began last would leave the other workers idle for minutes."""
     items.sort(key=lambda item: item.path.parent.name != "end_to_end")
 
 
