@@ -8,7 +8,7 @@ from compiler_core.diff.changes import STRUCTURAL, GraphDiff, Kind
 from compiler_core.diff.colours import Colours, Palette
 from compiler_core.diff.comparison import Comparison
 from compiler_core.graph import collector
-from compiler_core.graph.index import Graph
+from compiler_core.graph.index import MAIN, Graph
 
 FEW_CHANGES = 30
 DOUBTFUL_RADIUS = 4
@@ -33,6 +33,8 @@ def structural(old: Graph, new: Graph) -> GraphDiff:
             found.append(comparison.under(pairing.by_structure(*colours, namesakes)))
         if not found or found[0].changes:
             found.append(comparison.under(pairing.by_structure(*colours)))
+        if roots := _roots_if_functions_crossed(min(found, key=_length)):
+            found.append(comparison.under(pairing.by_votes(*colours, roots.items())))
         for given in islice(_second_thoughts(min(found, key=_length)), MAX_RETRIES):
             found.append(comparison.under(pairing.by_votes(*colours, given.items())))
         return min(found, key=_length)
@@ -40,6 +42,21 @@ def structural(old: Graph, new: Graph) -> GraphDiff:
 
 def _length(diff: GraphDiff) -> tuple[int, int]:
     return diff.count(*STRUCTURAL), len(diff.changes)
+
+
+def _roots_if_functions_crossed(diff: GraphDiff) -> dict[int, int]:
+    """A SavedModel holds copies of its functions, and parts of one can be paired with another's.
+
+    Pairs that grow from the main graph and the functions that nothing calls keep each copy whole.
+    """
+    if not any("function" in change.parts for change in diff.changes):
+        return {}
+    old = diff.old
+    return {
+        a: b
+        for a, b in diff.partners.items()
+        if (not old.users[a] if old.is_function(a) else old.owners[a] == diff.new.owners[b] == MAIN)
+    }
 
 
 def _second_thoughts(diff: GraphDiff) -> Iterator[dict[int, int]]:

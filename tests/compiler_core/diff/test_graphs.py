@@ -34,6 +34,24 @@ def test_a_keras_model_built_again_is_the_same_but_for_its_one_other_activation(
     assert (base.nodes[change.old].op, other.nodes[change.new].op) == ("Relu", "Tanh")
 
 
+def test_a_new_layer_in_a_saved_model_changes_no_copy_of_its_loop(check, tmp_path):
+    def build(name, *inserted):
+        layers = [keras.layers.Embedding(6, 4), keras.layers.LSTM(4), *inserted]
+        model = keras.Sequential([keras.Input([3], dtype="int64"), *layers, keras.layers.Dense(2)])
+        holder = tf.Module()
+        holder.model = model
+        serve = tf.function(lambda x: model(x)).get_concrete_function(
+            tf.TensorSpec([2, 3], "int64")
+        )
+        tf.saved_model.save(holder, str(tmp_path / name), signatures=serve)
+        return uploaded(check, tmp_path / name)
+
+    base, longer = build("base"), build("longer", keras.layers.Activation("softsign"))
+    copies = sum(each.op == "Softsign" for each in longer.nodes)
+    assert copies > 1
+    assert kinds(base, longer) == {"added": copies, "rewired": copies}
+
+
 def test_hlo_that_is_renumbered_reordered_and_annotated_is_the_same(check):
     first = "a = f32[4] parameter(0); b = f32[4] parameter(1); t = f32[4] tanh(a); y = f32[4] subtract(t, b)"
     second = (
