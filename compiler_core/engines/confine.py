@@ -85,7 +85,9 @@ def _landlock(job: Path, own_folder: Path, more: list[tuple[str, int]]) -> None:
         allowed = access & handled if os.path.isdir(path) else access & handled & ~READ_DIR
         descriptor = os.open(path, os.O_PATH)
         _landlock_call(ADD_RULE, ruleset, 1, struct.pack("=Qi", allowed, descriptor), 0)
-        os.close(descriptor)
+        # A rule on a path in /proc lapses once the kernel drops its entry, unless that is held open.
+        if not path.startswith("/proc/"):
+            os.close(descriptor)
     _landlock_call(RESTRICT_SELF, ruleset, 0)
     os.close(ruleset)
 

@@ -39,7 +39,8 @@ class Engine:
         self._parent: ParentProcess | None = None
         self._starting = threading.Lock()
         self._problem: str | None = None
-        self._siblings: dict[str, Engine] = {}
+        # One for each name, shared by all of them.
+        self._family: dict[str, Engine] = {name: self}
 
     def __enter__(self) -> Self:
         return self
@@ -48,23 +49,21 @@ class Engine:
         self.close()
 
     def close(self) -> None:
-        for sibling in self._siblings.values():
-            sibling.close()
-        self._stop()
+        for engine in self._family.values():
+            engine._stop()
 
     def sibling(self, name: str) -> "Engine":
-        """The same toolchain's engine of that name, which is closed with this one."""
-        if name == self.name:
-            return self
-        if name not in self._siblings:
-            self._siblings[name] = Engine(
+        """The same toolchain's engine of that name. Closing any of them closes all."""
+        if name not in self._family:
+            self._family[name] = Engine(
                 name,
                 toolchain=self.toolchain,
                 allow_unconfined=self.allow_unconfined,
                 workspace=self.workspace,
                 gpu_id=self.gpu_id,
             )
-        return self._siblings[name]
+            self._family[name]._family = self._family
+        return self._family[name]
 
     def _stop(self) -> None:
         if self._parent:
@@ -84,7 +83,7 @@ class Engine:
 
     def versions_so_far(self) -> dict[str, str]:
         """Of this engine and its siblings, as far as they have started. It starts and awaits none."""
-        parents = [engine._parent for engine in (self, *self._siblings.values())]
+        parents = [engine._parent for engine in list(self._family.values())]
         return {k: v for p in parents if p and p.is_ready for k, v in p.versions().items()}
 
     def confinement_problem(self) -> str:

@@ -143,3 +143,25 @@ def test_the_xla_engine_is_confined_too_even_when_opened_to_a_gpu(engine, canary
         job = xla.job(folder, Limits(), lambda: False)
         outcome = job.call("selftest", {"canary": str(canary)}, list[str], gpu=gpu)
     assert (outcome.finished, outcome.observed) == (True, [])
+
+
+def test_a_child_holds_its_proc_files_open_so_that_their_grants_cannot_lapse(tmp_path):
+    script = (
+        "import os, pathlib\n"
+        "from compiler_core.engines import confine\n"
+        "confine._prctl(confine.PR_SET_NO_NEW_PRIVS, 1)\n"
+        "confine._landlock(pathlib.Path.cwd(), pathlib.Path.cwd(), [])\n"
+        "print(flush=True); input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path, **pipes) as child:
+        child.stdout.readline()
+        held = {os.readlink(link) for link in Path(f"/proc/{child.pid}/fd").iterdir()}
+        child.communicate(b"\n")
+    expected = {"/proc/cpuinfo", "/proc/meminfo", f"/proc/{child.pid}/cmdline"}
+    assert {path for path in held if path.startswith("/proc")} == expected
+
+
+def test_one_family_of_engines_has_one_of_each_name():
+    with Engine() as tensorflow:
+        assert tensorflow.sibling("xla").sibling("tensorflow") is tensorflow
