@@ -25,18 +25,22 @@ def first_admin() -> User:
 
 
 @transaction.atomic
-def issue(user: User, route: str = "sign-in-link") -> str:
+def issue(user: User, route: str = "sign-in-link", issued_by: User | None = None) -> str:
     """The link's path. It replaces the user's earlier link."""
     token = secrets.token_urlsafe(32)
     SignInLink.objects.filter(user=user).delete()
     SignInLink.objects.create(
-        user=user, token_hash=digest(token), expires_at=timezone.now() + LIFETIME
+        user=user,
+        issued_by=issued_by,
+        token_hash=digest(token),
+        expires_at=timezone.now() + LIFETIME,
     )
     return reverse(route, args=[token])
 
 
 def redeem(token: str) -> User | None:
     links = SignInLink.objects.filter(token_hash=digest(token), expires_at__gt=timezone.now())
-    link = links.filter(user__is_active=True).select_related("user").first()
+    usable = links.filter(user__is_active=True).exclude(issued_by__is_active=False)
+    link = usable.select_related("user").first()
     # Of two requests at once, only one deletes the row.
     return link.user if link and links.delete()[0] else None

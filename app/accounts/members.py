@@ -1,6 +1,7 @@
 """Changes to who is in a project."""
 
 from django.db import transaction
+from django.db.models import Q
 
 from app.accounts import links
 from app.accounts.models import Membership, Project, SignInLink, User
@@ -24,6 +25,8 @@ def set_role(membership: Membership, role: str | None, actor: str) -> None:
         raise Refused("A project needs an admin. Make someone else one first.")
     if role != ADMIN:
         project.invitations.filter(created_by=user).delete()
+    if role != ADMIN and user.pk in admins:
+        _void_reset_links(project, user)
     if role in (None, Membership.Role.VIEWER):
         for pk in project.problems.filter(assignee=user).values_list("pk", flat=True):
             decisions.apply(pk, {"assignee": ""}, actor, None)
@@ -32,6 +35,15 @@ def set_role(membership: Membership, role: str | None, actor: str) -> None:
         own.update(role=role)
     else:
         own.delete()
+        # An admin here could otherwise keep a link to an account that they no longer answer for.
+        SignInLink.objects.filter(user=user).exclude(issued_by=None).delete()
+
+
+def _void_reset_links(project: Project, admin: User) -> None:
+    """Whoever made a reset link can use it. One with no known maker may be this admin's too."""
+    unattributed = Q(issued_by=None, user__is_superuser=False)
+    own = SignInLink.objects.filter(Q(issued_by=admin) | unattributed)
+    own.filter(user__in=project.memberships.values("user")).delete()
 
 
 @transaction.atomic
@@ -59,4 +71,4 @@ def reset_password(admin: User, user: User) -> str:
         raise Refused(f"{user.username} has access beyond your projects. Ask the server's admin.")
     user.set_unusable_password()
     user.save(update_fields=["password"])
-    return links.issue(user, "reset-link")
+    return links.issue(user, "reset-link", issued_by=admin)

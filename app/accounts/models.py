@@ -42,6 +42,8 @@ class Membership(models.Model):
 
 class SignInLink(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    # None for a link that the server's operator made, or that is from before this was recorded.
+    issued_by = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
     token_hash = models.CharField(max_length=64, unique=True)
     expires_at = models.DateTimeField()
 
@@ -69,6 +71,8 @@ class Token(models.Model):
     token_hash = models.CharField(max_length=64, unique=True)
     ending = models.CharField(max_length=4)  # To tell which one a CI job holds.
     created_at = models.DateTimeField(auto_now_add=True)
+    # None for a token that was made on the command line, or before this was recorded.
+    created_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     last_used_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
 

@@ -1,5 +1,6 @@
 """The list of projects, and what a project's admins can change."""
 
+from collections import Counter
 from typing import Any
 
 from django.contrib import messages
@@ -12,7 +13,8 @@ from django.views.decorators.http import require_http_methods, require_POST
 from app.accounts import invitations, members, tokens
 from app.accounts.access import administered_or_404, user_of, visible_projects
 from app.accounts.forms import NewProjectForm, ProjectForm, RoleForm, TokenForm
-from app.accounts.models import Membership, Project
+from app.accounts.models import Membership, Project, Token
+from compiler_core import phrases
 
 NO_SUCH_ROLE = "Role: choose viewer, member or admin."
 
@@ -66,6 +68,9 @@ def member(request: HttpRequest, slug: str, number: int) -> HttpResponse:
         )
     except members.Refused as refusal:
         return _page(request, project, status=422, refusal=str(refusal))
+    if "remove" in request.POST and "revoke_tokens" in request.POST:
+        revoked = phrases.count(tokens.revoke_made_by(project, membership.user), "token")
+        messages.success(request, f"{name} is removed, and {revoked} of theirs revoked.")
     is_self = membership.user == request.user
     return redirect("home") if is_self else redirect("project-settings", slug)
 
@@ -94,7 +99,8 @@ def create_token(request: HttpRequest, slug: str) -> HttpResponse:
     project, form = administered_or_404(request, slug), TokenForm(request.POST)
     if not form.is_valid():
         return _page(request, project, status=422, token_form=form)
-    secret = tokens.issue(project, form.cleaned_data["name"], not form.cleaned_data["read_only"])
+    can_write = not form.cleaned_data["read_only"]
+    secret = tokens.issue(project, form.cleaned_data["name"], can_write, user_of(request))
     return _page(
         request, project, secret=secret, about_secret="Store it in CI as GRAPHTRIAGE_TOKEN."
     )
@@ -108,13 +114,26 @@ def revoke_token(request: HttpRequest, slug: str, number: int) -> HttpResponse:
 
 def _page(request: HttpRequest, project: Project, status: int = 200, **more: Any) -> HttpResponse:
     memberships = project.memberships.select_related("user").order_by("user__username")
+    made = list(project.tokens.select_related("created_by"))
+    live = Counter(token.created_by_id for token in made if not token.revoked_at)
+    admins = {each.user_id for each in memberships if each.role == Membership.Role.ADMIN}
     context = {
         "project": project,
+        "tokens": [(token, _is_orphaned(token, admins)) for token in made],
         "form": ProjectForm(instance=project, label_suffix=""),
         "token_form": TokenForm(),
         "roles": Membership.Role.values,
-        "members": [(each, members.may_reset(user_of(request), each.user)) for each in memberships],
+        "members": [
+            (each, members.may_reset(user_of(request), each.user), live[each.user_id])
+            for each in memberships
+        ],
         "invitations": invitations.pending().filter(project=project).select_related("created_by"),
         **more,
     }
     return render(request, "projects/settings.html", context, status=status)
+
+
+def _is_orphaned(token: Token, admins: set[int]) -> bool:
+    """Whether it still works although its maker, who saw it, could no longer make one."""
+    maker = token.created_by
+    return bool(maker and not (token.revoked_at or maker.is_superuser or maker.pk in admins))

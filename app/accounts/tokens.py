@@ -6,16 +6,22 @@ from datetime import timedelta
 from django.utils import timezone
 
 from app.accounts.hashing import digest
-from app.accounts.models import Project, Token
+from app.accounts.models import Project, Token, User
 
 PREFIX = "gt_"  # So that secret scanners, and people, can tell what it is.
 LAST_USE_PRECISION = timedelta(minutes=1)
 
 
-def issue(project: Project, name: str, can_write: bool = True) -> str:
+def issue(
+    project: Project, name: str, can_write: bool = True, created_by: User | None = None
+) -> str:
     secret = PREFIX + secrets.token_urlsafe(32)
     project.tokens.create(
-        name=name, can_write=can_write, token_hash=digest(secret), ending=secret[-4:]
+        name=name,
+        can_write=can_write,
+        token_hash=digest(secret),
+        ending=secret[-4:],
+        created_by=created_by,
     )
     return secret
 
@@ -30,3 +36,7 @@ def use(secret: str) -> Token | None:
 
 def revoke(project: Project, pk: int) -> None:
     project.tokens.filter(pk=pk, revoked_at=None).update(revoked_at=timezone.now())
+
+
+def revoke_made_by(project: Project, user: User) -> int:
+    return project.tokens.filter(created_by=user, revoked_at=None).update(revoked_at=timezone.now())

@@ -118,3 +118,27 @@ def test_guessing_makes_the_guesser_wait_but_not_the_user_elsewhere(client, proj
 def test_a_burst_gets_no_more_tries_than_the_limit():
     waits = at_once(10, lambda _: throttle.seconds_to_wait("key", 3, timedelta(minutes=1)))
     assert waits.count(0) == 3
+
+
+@pytest.mark.parametrize("change", [{"remove": ""}, {"role": "member"}])
+def test_a_reset_link_ends_with_its_makers_rights(signed_in, project, change):
+    project.memberships.create(user=User.objects.get(username="outsider"), role="admin")
+    void = secret_in(signed_in("admin").post(about(project, "member"), {"reset": ""}))
+    kept = secret_in(signed_in("outsider").post(about(project, "viewer"), {"reset": ""}))
+    signed_in("outsider").post(about(project, "admin"), change)
+    assert (Client().post(void).status_code, Client().post(kept).status_code) == (410, 302)
+
+
+@pytest.mark.parametrize("revoke", [False, True])
+def test_a_token_names_its_maker_and_can_go_with_them(signed_in, project, revoke):
+    project.memberships.create(user=User.objects.get(username="outsider"), role="admin")
+    for name in ("admin", "outsider"):
+        signed_in(name).post(f"{SETTINGS}tokens/", {"name": f"of {name}"})
+    client = signed_in("outsider")
+    assert "by admin" in client.get(SETTINGS).text
+    client.post(
+        about(project, "admin"), {"remove": ""} | ({"revoke_tokens": "on"} if revoke else {})
+    )
+    revoked = Token.objects.exclude(revoked_at=None).values_list("name", flat=True)
+    assert list(revoked) == ["of admin"] * revoke
+    assert ("no longer an admin" in client.get(SETTINGS).text) == (not revoke)
