@@ -14,6 +14,7 @@ class Webhook(models.Model):
     project = models.OneToOneField(Project, models.CASCADE, related_name="webhook")
     url = models.CharField(max_length=2000)
     secret = models.CharField(max_length=64, default=new_secret)  # Signing needs it in the clear.
+    next_send_at = models.DateTimeField(null=True)  # Nothing is sent to it before then.
 
     def __str__(self) -> str:
         return f"Webhook of {self.project}"

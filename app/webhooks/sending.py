@@ -3,20 +3,33 @@
 import hashlib
 import hmac
 import json
+import re
 import time
 from datetime import timedelta
+from typing import NamedTuple
 
 import httpx
 from django.conf import settings
+from django.db import transaction
+from django.db.models import F
 from django.utils import timezone
+from django.utils.http import parse_http_date_safe
 
-from app.webhooks.models import Delivery
+from app.webhooks.models import Delivery, Webhook
 
 RETRY_SECONDS = (5, 60, 600, 3600, 6 * 3600)
 TIMEOUT_SECONDS = 10
 CLAIM = timedelta(minutes=2)
+SPACING = timedelta(seconds=1)
 BATCH = 20
 _DEFAULT_PORTS = {"http": 80, "https": 443}
+
+
+class Answer(NamedTuple):
+    is_sent: bool
+    may_retry: bool
+    outcome: str  # For the admin.
+    pause: timedelta = timedelta()  # How long the receiver asks to be left alone.
 
 
 def why_forbidden(url: str) -> str:
@@ -44,24 +57,50 @@ def signature(secret: str, timestamp: str, body: bytes) -> str:
 
 
 def send_due() -> None:
-    due = Delivery.objects.filter(due_at__lte=timezone.now())
-    for delivery in due.select_related("webhook").order_by("due_at")[:BATCH]:
-        own, attempts = Delivery.objects.filter(pk=delivery.pk), delivery.attempts + 1
-        # Of several sweepers one wins. If it dies, the message is due again when the claim ends.
-        if own.filter(attempts=delivery.attempts).update(
-            attempts=attempts, due_at=timezone.now() + CLAIM
+    """Sends up to a batch. Each webhook gets one message a second, which is all that Slack takes."""
+    for _ in range(BATCH):
+        now = timezone.now()
+        due = Delivery.objects.filter(due_at__lte=now).select_related("webhook")
+        soon = due.exclude(webhook__next_send_at__gt=now + SPACING)
+        ready_first = F("webhook__next_send_at").asc(nulls_first=True)
+        if not (delivery := soon.order_by(ready_first, "due_at").first()):
+            return
+        time.sleep(max(0, ((delivery.webhook.next_send_at or now) - now).total_seconds()))
+        _attempt(delivery)
+
+
+def _attempt(delivery: Delivery) -> None:
+    webhook = Webhook.objects.filter(pk=delivery.webhook_id)
+    own, attempts = Delivery.objects.filter(pk=delivery.pk), delivery.attempts + 1
+    # Of several sweepers one wins. If it dies, the message is due again when the claim ends.
+    with transaction.atomic():
+        until = timezone.now() + CLAIM
+        if not webhook.filter(next_send_at=delivery.webhook.next_send_at).update(
+            next_send_at=until
         ):
-            is_sent, may_retry, outcome = _send(delivery)
-            waits = RETRY_SECONDS[attempts - 1 : attempts] if may_retry else ()
-            due_at = timezone.now() + timedelta(seconds=waits[0]) if waits else None
-            own.update(is_sent=is_sent, outcome=outcome[:200], due_at=due_at)
+            return
+        own.update(attempts=attempts, due_at=until)
+    answer = _send(delivery)
+    now, waits = timezone.now(), RETRY_SECONDS[attempts - 1 : attempts] if answer.may_retry else ()
+    due_at = now + max(timedelta(seconds=waits[0]), answer.pause) if waits else None
+    with transaction.atomic():
+        webhook.update(next_send_at=now + max(SPACING, answer.pause))
+        own.update(is_sent=answer.is_sent, outcome=answer.outcome[:200], due_at=due_at)
 
 
-def _send(delivery: Delivery) -> tuple[bool, bool, str]:
-    """Whether it arrived, whether another try may help, and what to show the admin."""
+def _asked_pause(retry_after: str) -> timedelta:
+    """What a Retry-After header asks for, in seconds or as a date."""
+    if re.fullmatch(r"[0-9]{1,12}", retry_after.strip()):
+        seconds = float(retry_after)
+    else:
+        seconds = (parse_http_date_safe(retry_after) or 0) - time.time()
+    return timedelta(seconds=min(max(seconds, 0), RETRY_SECONDS[-1]))
+
+
+def _send(delivery: Delivery) -> Answer:
     webhook = delivery.webhook
     if reason := why_forbidden(webhook.url):
-        return False, False, reason
+        return Answer(False, False, reason)
     body, timestamp = json.dumps(delivery.body).encode(), str(int(time.time()))
     headers = {
         "Content-Type": "application/json",
@@ -79,8 +118,10 @@ def _send(delivery: Delivery) -> tuple[bool, bool, str]:
             timeout=TIMEOUT_SECONDS,
             follow_redirects=False,
         ) as response:
-            status = response.status_code
+            status, asked = response.status_code, response.headers.get("Retry-After", "")
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        return False, True, f"No answer ({type(error).__name__})."
+        return Answer(False, True, f"No answer ({type(error).__name__}).")
     redirected = " Redirects are not followed." * (300 <= status < 400)
-    return 200 <= status < 300, status >= 500 or status in (408, 429), f"HTTP {status}.{redirected}"
+    may_retry = status >= 500 or status in (408, 429)
+    pause = _asked_pause(asked) if may_retry else timedelta()
+    return Answer(200 <= status < 300, may_retry, f"HTTP {status}.{redirected}", pause)

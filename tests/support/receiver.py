@@ -6,17 +6,19 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class _Handler(BaseHTTPRequestHandler):
+    extra_headers = {}
+
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.received.append((self.path, self.headers, body))
         status, answer = self.server.answer(self, body)
         self.send_response(status)
-        self.send_header("Location", "/elsewhere")
-        self.send_header("Retry-After", "0")
+        for header in ({"Location": "/elsewhere", "Retry-After": "0"} | self.extra_headers).items():
+            self.send_header(*header)
         self.end_headers()
         self.wfile.write(answer)
 
-    do_GET = do_POST
+    do_GET = do_HEAD = do_POST
 
     def log_message(self, *_):
         pass

@@ -1,11 +1,14 @@
 import hashlib
 import hmac
 import json
+import time
+from datetime import timedelta
 
 import pytest
 from django.utils import timezone
+from django.utils.http import http_date
 
-from app.webhooks import sending
+from app.webhooks import outbox, sending
 from app.webhooks.models import Delivery, Webhook
 from tests.support.receiver import receiver
 from tests.support.team import build
@@ -23,6 +26,7 @@ def hook(project, settings):
 
 def send_whatever_waits():
     Delivery.objects.exclude(due_at=None).update(due_at=timezone.now())
+    Webhook.objects.update(next_send_at=None)
     sending.send_due()
 
 
@@ -90,3 +94,27 @@ def test_only_an_allowed_host_can_be_saved(signed_in, settings, url, status):
     settings.WEBHOOK_HOSTS = ["hooks.example"]
     response = signed_in("admin").post("/projects/vision/settings/webhook/", {"url": url})
     assert (response.status_code, Webhook.objects.exists()) == (status, status == 200)
+
+
+def test_messages_go_one_a_second(hook):
+    for _ in range(2):
+        outbox.add(Webhook.objects.get(), "test", "More.")
+    sending.send_due()
+    seconds = [int(headers["X-Graphtriage-Timestamp"]) for _, headers, _ in hook.received]
+    assert len(set(seconds)) == len(seconds) == 3
+
+
+@pytest.mark.parametrize("as_a_date", [False, True])
+def test_retry_after_holds_back_every_message_to_that_receiver(hook, as_a_date):
+    def answer(request, body):
+        request.extra_headers = {
+            "Retry-After": http_date(time.time() + 900) if as_a_date else "900"
+        }
+        return 429, b""
+
+    hook.answer, earliest = answer, timezone.now() + timedelta(seconds=898)
+    outbox.add(Webhook.objects.get(), "test", "More.")
+    sending.send_due()
+    sending.send_due()
+    assert len(hook.received) == 1
+    assert Delivery.objects.get(attempts=1).due_at == Webhook.objects.get().next_send_at > earliest
