@@ -13,8 +13,10 @@ FROM built AS built-with-cuda
 RUN /opt/graphtriage/bin/pip install --no-cache-dir '/source[gpu]'
 
 FROM ${BASE} AS base
+# libseccomp is for the sandbox. The others are what pygraphviz's wheel links and does not carry.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends libseccomp2 \
+       libexpat1 libglib2.0-0 libx11-6 libxext6 libxrender1 \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --no-create-home graphtriage \
     && install --directory --owner graphtriage /data /blobs /jobs

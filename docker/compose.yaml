@@ -28,6 +28,11 @@ x-health: &health
 services:
   proxy:
     image: caddy:2
+    # Caddy would take a slash at the end of the address for a path, and serve only that.
+    command:
+      - sh
+      - -c
+      - GRAPHTRIAGE_URL=$${GRAPHTRIAGE_URL%/} exec caddy run --config /etc/caddy/Caddyfile
     environment:
       GRAPHTRIAGE_URL: ${GRAPHTRIAGE_URL}
     ports: ["443:443"]

@@ -20,6 +20,7 @@ from compiler_core.export.result import printable
 from compiler_core.limits import Limits
 from compiler_core.options import Device
 from compiler_core.sandbox import Engine, gpus
+from compiler_core.view import layout
 
 
 class Line(NamedTuple):
@@ -35,7 +36,7 @@ class Line(NamedTuple):
 @click.command()
 @data_dir_option
 def doctor(data_dir: Path | None) -> None:
-    """Check the sandbox, engines, devices and services, and run a known case on each device.
+    """Check the services, graph layout, sandbox and engines, and run a known case on each device.
 
     Exit status: 1 if a check failed, else 0.
     """
@@ -84,6 +85,12 @@ def _configured_services() -> Iterator[Line]:
 
 
 def _this_machine() -> Iterator[Line]:
+    problem = layout.graphviz_problem()
+    yield Line.of(
+        "graph layout",
+        problem and f"Graphs will be drawn as plain rows. {problem}",
+        "Graphviz laid out a graph",
+    )
     with Engine("none", allow_unconfined=True) as engines:
         named = [engines.sibling(name) for name in ("tensorflow", "xla")]
         for engine in named:

@@ -17,6 +17,7 @@ SECONDS = 4.0
 MAX_ROUTED, MAX_CROSSED_RANKS, MAX_LOOSE = 450, 1100, 150
 POINTS_PER_INCH, MARGIN = 72, 12
 ROW_WIDTH, COLUMN_WIDTH, GAP = 1400, 260, 24
+TRIAL_SECONDS = 60
 _SETTINGS = (
     "graph [ranksep=0.32, nodesep=0.2, nslimit=4, mclimit=0.5, newrank=true]; "
     'node [shape=box, fixedsize=true, label=""]; edge [arrowsize=0.6]'
@@ -42,6 +43,17 @@ def place(scene: Scene, seconds: float = SECONDS) -> Scene:
     for arrow in scene.arrows:
         arrow.path = arrow.path or _curve(arrow.source, arrow.target, scene.is_sideways)
     return scene
+
+
+def graphviz_problem() -> str:
+    """Lays out a graph of two nodes. Returns why that failed, or nothing."""
+    try:
+        _graphviz.__wrapped__("digraph { a -> b }", TRIAL_SECONDS)
+    except subprocess.CalledProcessError as error:
+        return str(error.stderr.decode(errors="replace").strip().rpartition("\n")[2] or error)
+    except (subprocess.SubprocessError, OSError, ValueError) as error:
+        return str(error)
+    return ""
 
 
 def dot(scene: Scene, arrows: list[Arrow]) -> Iterator[str]:

@@ -12,6 +12,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import httpx
+import pygraphviz
 import pytest
 import redis
 from playwright.sync_api import expect
@@ -41,7 +42,7 @@ def read_compose(folder, **filled):
 def compose(tmp_path_factory):
     read = read_compose(
         tmp_path_factory.mktemp("compose") / "docker",
-        GRAPHTRIAGE_URL=f"https://localhost:{services.free_port()}",
+        GRAPHTRIAGE_URL=f"https://localhost:{services.free_port()}/",
         GRAPHTRIAGE_SECRET_KEY=secrets.token_hex(32),
         POSTGRES_PASSWORD="secret",
     )
@@ -75,7 +76,7 @@ def test_its_commands_serve_a_team_over_tls(compose, browser, tmp_path):
         services.free_port(),
         services.free_port(),
     )
-    url = given["GRAPHTRIAGE_URL"]
+    url = given["GRAPHTRIAGE_URL"].rstrip("/")
     with ExitStack() as stack:
         broker = [*compose["redis"]["command"], "--bind", "127.0.0.1", "--port", str(queue_port)]
         stack.enter_context(
@@ -113,7 +114,11 @@ def test_its_commands_serve_a_team_over_tls(compose, browser, tmp_path):
                 "maxmemory-policy": "noeviction",
             }
 
-        proxy = [programs.require("caddy", "caddy"), "run", "--config", str(DOCKER / "Caddyfile")]
+        programs.require("caddy", "caddy")
+        proxy = [
+            part.replace("$$", "$").replace("/etc/caddy", str(DOCKER))
+            for part in compose["proxy"]["command"]
+        ]
         homes = dict.fromkeys(("XDG_DATA_HOME", "XDG_CONFIG_HOME"), str(tmp_path))
         options = {
             "env": site.environment | homes | {"GRAPHTRIAGE_WEB": f"127.0.0.1:{port}"},
@@ -148,3 +153,22 @@ def test_its_commands_serve_a_team_over_tls(compose, browser, tmp_path):
         "Started",
     ]
     assert any(line.get("run") == run and "verdict" in line for line in lines)
+
+
+def test_the_images_install_every_library_that_the_graphviz_wheel_links():
+    readelf, dpkg = programs.require("readelf", "binutils"), programs.require("dpkg-query", "dpkg")
+    packages = Path(pygraphviz.__file__).parents[1]
+    carried = list(packages.glob("pygraphviz*/**/*.so*"))
+    dynamic = subprocess.check_output([readelf, "--dynamic", *carried], text=True)
+    needed = set(re.findall(r"NEEDED.*\[(.*)\]", dynamic)) - {path.name for path in carried}
+    owners = subprocess.check_output([dpkg, "--search", *(f"*/{n}" for n in needed)], text=True)
+    # Later Debian releases add "t64" to some of these names.
+    owning = {line.partition(":")[0].removesuffix("t64") for line in owners.splitlines()}
+    in_any_debian = {"libc6", "libgcc-s1", "libstdc++6", "zlib1g"}
+    known = {
+        name
+        for name in owning
+        if name.startswith("lib") and not name.startswith(("lib32", "libc6"))
+    }
+    assert "libexpat1" in known
+    assert known - in_any_debian <= set(DOCKERFILE.split())

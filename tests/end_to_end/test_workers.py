@@ -144,6 +144,7 @@ def test_doctor_passes_what_works_and_fails_a_gpu_that_does_not(site):
         "blobs",
         "broker",
         "sweepers",
+        "graph layout",
         "sandbox",
         "engine xla",
         "CPU, TensorFlow",
