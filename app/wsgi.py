@@ -6,14 +6,14 @@ from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 
-from app import startup, workspace
+from app import concurrency, startup, workspace
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "app.settings")
 # Static files are served from where they are, so there is no collected folder.
 warnings.filterwarnings("ignore", message="No directory at")
 
 with startup.loading():
-    application = get_wsgi_application()
+    application = concurrency.limited(get_wsgi_application())
     # Load the views now, not during the first upload.
     get_resolver().check()
 # So that the next start can tell what a killed process left of its uploads.

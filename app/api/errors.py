@@ -20,7 +20,7 @@ class Error(Schema):
     fields: dict[str, list[str]]
 
 
-ERRORS = {frozenset((400, 401, 403, 404, 409, 411, 413, 422, 429, 503)): Error}
+ERRORS = {frozenset((400, 401, 403, 404, 408, 409, 411, 413, 422, 429, 503)): Error}
 
 
 class ApiError(Exception):

@@ -1,5 +1,6 @@
 """With nothing set, everything lives in one data folder. See docs/running.md."""
 
+import ssl
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -42,6 +43,7 @@ ALLOW_UNCONFINED = env.bool("GRAPHTRIAGE_ALLOW_UNCONFINED", False)
 # `serve` sets this from its self-test.
 SANDBOX_PROBLEM = env.str("GRAPHTRIAGE_SANDBOX_PROBLEM", "")
 LEASE_SECONDS = _number("GRAPHTRIAGE_LEASE_SECONDS", 30)
+STALL_SECONDS = _number("GRAPHTRIAGE_STALL_SECONDS", 60)
 WARM_ENGINES = _choice("GRAPHTRIAGE_WARM_ENGINES", "all", "all", "tensorflow", "xla", "none")
 API_REQUESTS_PER_MINUTE = _number("GRAPHTRIAGE_API_REQUESTS_PER_MINUTE", 3000, least=0)
 QUEUE_PER_PROJECT = _number("GRAPHTRIAGE_QUEUE_PER_PROJECT", 1000)
@@ -94,6 +96,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "app.middleware.limit_body",
+    "app.request_body.require_whole_body",
     "django.middleware.csrf.CsrfViewMiddleware",
     "app.middleware.LoginRequired",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -124,7 +127,7 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS_DIR / "static"]
 WHITENOISE_USE_FINDERS = True
 
-FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.TemporaryFileUploadHandler"]
+FILE_UPLOAD_HANDLERS = ["app.request_body.UploadHandler"]
 FILE_UPLOAD_TEMP_DIR = DATA_DIR / "tmp"
 DATA_UPLOAD_MAX_NUMBER_FILES = 500
 
@@ -145,6 +148,9 @@ CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"socket_connect_timeout": 2, 
 if CELERY_BROKER_URL.startswith("filesystem:"):
     CELERY_BROKER_TRANSPORT = "app.broker:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = services.embedded_broker(DATA_DIR / "queue")
+if CELERY_BROKER_URL.startswith("rediss:"):
+    # Kombu would verify nothing. Options in the address, such as ssl_ca_certs, replace these.
+    CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 CELERY_TASK_QUEUES: dict[str, Any] = {
     "celery": {},
     "logs": {"exchange": "logs", "routing_key": "logs"},
