@@ -24,7 +24,12 @@ _UNUSED_PORTS = list(range(10_000, 32_000))
 def find(program: str) -> str | None:
     """Debian keeps PostgreSQL's own programs off the path, and `.ci/run` installs some here."""
     own = Path(__file__).parents[1] / ".programs" / "bin"
-    folders = [os.environ["PATH"], str(own), *sorted(glob.glob("/usr/lib/postgresql/*/bin"))]
+    folders = [
+        os.environ["PATH"],
+        str(own),
+        "/usr/sbin",
+        *sorted(glob.glob("/usr/lib/postgresql/*/bin")),
+    ]
     return shutil.which(program, path=os.pathsep.join(folders))
 
 

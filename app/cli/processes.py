@@ -9,9 +9,12 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Iterable
 from functools import partial
+from pathlib import Path
 from typing import Self
 
+from app import workspace
 from compiler_core.sandbox import gpus
 
 # -P: a folder named "app" where the user stands must not be imported.
@@ -54,11 +57,18 @@ def _stop_with_parent(number: int) -> None:
 
 
 class Services:
-    """Everything, with the web server on `listener`, or else the given `commands`."""
+    """Everything, with the web server on `listener`, or else the given `commands`.
+
+    `workspaces` are the folders in which those processes keep their jobs and uploads.
+    """
 
     def __init__(
-        self, listener: socket.socket | None = None, commands: dict[str, list[str]] | None = None
+        self,
+        listener: socket.socket | None = None,
+        commands: dict[str, list[str]] | None = None,
+        workspaces: Iterable[Path] = (),
     ) -> None:
+        self._workspaces = set(workspaces)
         self._descriptor = listener.fileno() if listener else -1
         self._commands = commands or _everything(self._descriptor)
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
@@ -97,3 +107,16 @@ class Services:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
+        # A process that is stopped as it starts, or is killed, cannot remove its own folder.
+        self._wait_for_their_children()
+        for folder in self._workspaces:
+            workspace.remove_abandoned(folder)
+
+    def _wait_for_their_children(self) -> None:
+        """Each holds the lock on its folder until it has ended."""
+        deadline = time.monotonic() + STOP_SECONDS
+        for process in self._processes.values():
+            with contextlib.suppress(ProcessLookupError):
+                while time.monotonic() < deadline:
+                    os.killpg(process.pid, 0)
+                    time.sleep(0.02)

@@ -10,7 +10,7 @@ import click
 from app import data_folder
 from app.cli.options import data_dir_option
 from app.cli.processes import Services
-from app.cli.setup import migrated_database
+from app.cli.setup import migrated_database, workspaces
 from compiler_core.errors import EngineUnavailable
 from compiler_core.sandbox import Engine
 
@@ -37,7 +37,7 @@ def serve(host: str, port: int, data_dir: Path | None) -> None:
         url = f"http://{name}:{listener.getsockname()[1]}"
         os.environ.setdefault("GRAPHTRIAGE_URL", url)
         link = _set_up()
-        with Services(listener) as services:
+        with Services(listener, workspaces=workspaces()) as services:
             click.echo(f"Graphtriage is at {url}/")
             if link:
                 click.echo(f"Sign in as the admin, once, with {url}{link}")

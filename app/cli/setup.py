@@ -6,12 +6,15 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import click
 
 from app import startup
 
-MIGRATION_LOCK = 0x67726170
+# Not 0x67726170: a pooled session may still hold that one for a process of an earlier release.
+MIGRATION_LOCK = 0x67726171
+LOCK_POLL_SECONDS = 0.2
 
 
 @contextmanager
@@ -68,10 +71,42 @@ def _alone() -> Iterator[None]:
     from django.db import connection
 
     if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
-        yield  # It ends with the connection.
+        with _holding_the_migration_lock():
+            yield
         return
     with (settings.DATA_DIR / "migration-lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
+
+
+@contextmanager
+def _holding_the_migration_lock() -> Iterator[None]:
+    """Holds the lock in an open transaction, on a connection of its own.
+
+    Behind PgBouncer in transaction mode, a session's lock would outlive this process.
+    """
+    from django.db import connections
+
+    holder = connections.create_connection("default")
+    try:
+        holder.set_autocommit(False)
+        with holder.cursor() as cursor:
+            while True:
+                cursor.execute("SELECT pg_try_advisory_xact_lock(%s)", [MIGRATION_LOCK])
+                if cursor.fetchone()[0]:
+                    break
+                # Waiting inside the transaction would hold one of the pool's connections.
+                holder.rollback()
+                time.sleep(LOCK_POLL_SECONDS)
+            cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+        yield
+        holder.rollback()
+    finally:
+        holder.close()
+
+
+def workspaces() -> list[Path]:
+    """Where this install's processes keep their jobs and uploads. Django must be set up."""
+    from django.conf import settings
+
+    return [settings.JOB_DIR, settings.DATA_DIR / "tmp"]

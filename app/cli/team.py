@@ -12,7 +12,7 @@ from app import data_folder
 from app.cli import processes
 from app.cli.options import data_dir_option
 from app.cli.serve import sandbox_problem
-from app.cli.setup import migrated_database
+from app.cli.setup import migrated_database, workspaces
 from compiler_core.sandbox import gpus
 
 DATABASE_WAIT_SECONDS = 60
@@ -53,7 +53,7 @@ def worker(cpu: int, wanted: str, logs: bool, data_dir: Path | None) -> None:
             "Set GRAPHTRIAGE_ALLOW_UNCONFINED=1 if you trust everyone who can upload."
         )
     _set_up(data_dir)
-    with processes.Services(commands=commands) as services:
+    with processes.Services(commands=commands, workspaces=workspaces()) as services:
         stopped = services.wait()
     if stopped:
         raise click.ClickException(f"The {stopped} stopped, so the rest was stopped too.")

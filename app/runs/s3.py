@@ -8,17 +8,21 @@ from boto3.exceptions import Boto3Error
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 from django.core.files.storage import Storage
+from s3transfer.exceptions import RetriesExceededError, S3DownloadFailedError
 from storages.backends.s3 import S3Storage
 
 from app.runs.storage import StorageUnavailable
 from compiler_core.limits import MIB
+
+# s3transfer, which makes the downloads, has errors of its own outside boto's families.
+_FAILURES = (Boto3Error, BotoCoreError, ClientError, RetriesExceededError, S3DownloadFailedError)
 
 
 @contextmanager
 def _as_a_disk() -> Iterator[None]:
     try:
         yield
-    except (Boto3Error, BotoCoreError, ClientError) as error:
+    except _FAILURES as error:
         raise StorageUnavailable(f"The bucket cannot be used: {error}") from error
 
 
