@@ -3,3 +3,7 @@
 from compiler_core.pipeline import diagnose
 report = diagnose(Path("model.pb"))
 """
+
+from compiler_core import compat
+
+compat.install()

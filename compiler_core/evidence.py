@@ -58,6 +58,7 @@ class Event(Enum):
     UNBOUNDED_DIMENSION = auto()
     ELIDED_CONSTANTS = auto()
     MODULES_NOT_CHECKED = auto()
+    FILE_NOT_CHECKED = auto()
     BOUNDED_PARAMETER_REJECTED = auto()
     SOURCELESS_DIMENSION = auto()
     PADDING_LEAK = auto()
@@ -88,7 +89,12 @@ class Evidence:
     message: str
     basis: Basis = Basis.OBSERVED
     headline: str = ""  # A clause for the summary, where the rule's title says too little.
-    gist: str = ""  # What identifies the symptom, where the message is our own prose.
+    # What identifies it: the engine's own words, or a fixed token. Fingerprints hash it.
+    gist: str = ""
+    # What the version 2 fingerprint hashes in place of the gist. It holds none of our own prose.
+    identity: list[str] | None = None
+    is_placed: bool = True  # False if it is the same failure in whichever scope it occurs.
+    file: str = ""
     pass_name: str | None = None
     op: str = ""
     nodes: list[str] = field(default_factory=list)
@@ -102,4 +108,5 @@ class Evidence:
     # For a message of a log:
     logged: Logged | None = None
     matched_text: str = ""  # What patterns are tried on.
+    signal: str = ""
     facts: frozenset[str] = frozenset()  # What the rest of the log shows.

@@ -14,6 +14,7 @@ class GatedProblem:
     title: str
     message: str
     severity: Severity  # The team's, if they overrode the rule's.
+    fingerprint_v2: str = ""
 
 
 @dataclass(kw_only=True)

@@ -1,24 +1,25 @@
 """From a file to a report."""
 
+import re
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from compiler_core import intake, rules
-from compiler_core.errors import RefusedInput
-from compiler_core.evidence import Evidence
-from compiler_core.intake.text import Text
-from compiler_core.intake.upload import receive_log, receive_values
+from compiler_core import intake, phrases, rules
+from compiler_core.evidence import Event, Evidence
+from compiler_core.intake import Contents
+from compiler_core.intake.contents import GraphSource
 from compiler_core.limits import Limits
 from compiler_core.options import Options
-from compiler_core.report import Input, Mode, Report, Verdict
-from compiler_core.rules.rule import Rule
+from compiler_core.report import Input, Mode, Report, Role, Verdict
+from compiler_core.rules import in_context
 from compiler_core.sandbox import Engine, toolchains
-from compiler_core.stages import cluster, compile, execute, gpu, load, logs, pad, reproduction, runs  # noqa: A004
-from compiler_core.stages.hlo import modules
-from compiler_core.stages.study import KeepSnapshot, Progress, Study
+from compiler_core.stages import logs, models, reproduction
+from compiler_core.stages.study import KeepSnapshot, Progress
+
+MAX_GAPS_APART = 20
 
 
 def diagnose(
@@ -35,7 +36,7 @@ def diagnose(
     cancelled: Callable[[], bool] = lambda: False,
     keep_snapshot: KeepSnapshot | None = None,
 ) -> Report:
-    """Check one file or folder. `inputs` is an .npz file of real values, and `log` the graph's log.
+    """Check all that a file or folder holds. `inputs` is an .npz file of real values, `log` a log.
 
     Pass an `engine` to keep it warm between calls. `keep_snapshot` is given the SHA-256 and the JSON
     of each graph and piece of log that the report refers to. Raises the errors of `compiler_core.errors`.
@@ -48,72 +49,77 @@ def diagnose(
             Engine(toolchain=toolchains.find(options.toolchain))
         )
         folder = stack.enter_context(engines.folder())
-        upload = intake.receive(path, folder, limits)
+        contents = intake.sort(
+            path,
+            folder / "files",
+            folder / models.MODULE_JOB,
+            limits,
+            name=name,
+            log=log,
+            log_name=log_name,
+            inputs=inputs,
+        )
         started = time.monotonic()
-        report = _blank_report(name or path.name, upload, options)
+        report = Report(
+            input=Input(contents.name, "log", contents.sha256, contents.size, path.is_dir()),
+            mode=options.mode or Mode.AUTO_CLUSTER,
+            device=options.device,
+            verdict=Verdict.INCONCLUSIVE,
+            summary="",
+        )
 
-        def read_log(text: Text) -> logs.Reading:
+        if contents.texts:
             progress("compile", "Reading the text")
-            return logs.read(
-                text, report, seconds=limits.seconds, cancelled=cancelled, keep=keep_snapshot
-            )
+        logged = logs.read_all(
+            contents, report, seconds=limits.seconds, cancelled=cancelled, keep=keep_snapshot
+        )
+        logs.conclude_without_a_run(report)
 
-        logged: list[tuple[Rule, Evidence]] = []
-        reading = read_log(upload.text) if upload.text else None
-        if reading and upload.modules and not reading.has_logger_lines:
-            report.input.kind, report.log, report.passes = upload.modules[0].form, None, []
-        elif reading:
-            upload, logged = logs.take_alone(upload, report, reading)
-        if log and report.is_of_a_log:
-            raise RefusedInput("--log goes beside a graph or a module. This file is a log itself.")
-        if log:
-            logged = read_log(receive_log(log, folder, limits, log_name or log.name)).judged
+        studies = models.ModelChecks(
+            contents, report, folder, engines, options, limits, progress, cancelled, keep_snapshot
+        ).run()
+        if not (studies or report.log):
+            raise contents.refusal()
+        evidence = models.gather(report, studies)
+        report.input.kind = _kind(contents, list(studies))
+        if not report.is_of_a_log:
+            graphs = [graph for study in studies.values() for graph in study.uploaded_graphs]
+            reproduction.tie(logged, evidence, graphs)
 
-        evidence: list[Evidence] = []
-        if upload.path or upload.modules:
-            values = receive_values(inputs, folder, limits) if inputs else ""
-            engine = engines.sibling("xla" if upload.modules else "tensorflow")
-            study = Study(
-                engine.job(folder, limits, cancelled), options, report, progress, keep_snapshot
-            )
-            _describe_the_engine(report, engine)
-            if upload.modules:
-                modules.check(study, upload, values, engines.sibling("tensorflow"))
-            else:
-                _check_graph(study, upload, values)
-            evidence, report.peak_bytes = study.evidence, study.job.peak_bytes
-            if log:
-                reproduction.tie(logged, evidence, study.uploaded_graphs)
-
-        rules.judge(report, evidence, logged)
+        report.files = sorted(contents.files.values(), key=lambda file: file.path)
+        rules.judge(report, evidence, [*logged, *_files_not_checked(contents)])
         report.seconds = time.monotonic() - started
         return report
 
 
-def _check_graph(study: Study, upload: intake.Upload, values: str) -> None:
-    loaded = load.run(study, upload, values)
-    if loaded and (study.options.device == "cpu" or gpu.find_device(study)):
-        executions = runs.make(study, *loaded)
-        compilation = compile.run(study, executions)
-        cluster.run(study, executions, compilation)
-        study.progress("pad", "Looking at the other batch sizes")
-        differing = execute.run(study, executions, compilation)
-        pad.run(study, executions, differing)
+def _kind(contents: Contents, checked: list[GraphSource | None]) -> str:
+    """The upload's kind. A log stays a log when the modules in it are run."""
+    if len(checked) != 1:
+        return "models" if checked else "log"
+    if checked[0]:
+        return checked[0].kind
+    files = {name for name in contents.modules.values() if contents.files[name].role != Role.LOG}
+    if not files:
+        return "log"
+    first = next(module for module, file in contents.modules.items() if file in files)
+    return "xla-dump" if first.dumped or len(files) > 1 else first.form
 
 
-def _blank_report(name: str, upload: intake.Upload, options: Options) -> Report:
-    is_one_of_several = "/" in upload.chosen or ".meta" in upload.chosen
-    return Report(
-        input=Input(name, upload.kind, upload.sha256, upload.size),
-        mode=Mode.JIT if upload.modules else options.mode or Mode.AUTO_CLUSTER,
-        device=options.device,
-        verdict=Verdict.INCONCLUSIVE,
-        summary="",
-        notes=[f"The model is '{upload.chosen}'."] if is_one_of_several else list(upload.notes),
-    )
-
-
-def _describe_the_engine(report: Report, engine: Engine) -> None:
-    report.toolchain = engine.versions()
-    if problem := engine.confinement_problem():
-        report.warnings.append(f"This graph ran without a sandbox: {problem}.")
+def _files_not_checked(contents: Contents) -> list[in_context.Judged]:
+    """A finding for each file that was left out and matters, so that each is accepted on its own."""
+    gaps = sorted(contents.gaps, key=lambda file: file.path)
+    found = [
+        Evidence(
+            Event.FILE_NOT_CHECKED,
+            f"'{file.path}' was not checked. {file.reason}",
+            headline=f"'{file.path}' was left out, and could change the verdict",
+            gist="file",
+            identity=[re.sub(r"\d+", "0", file.path)],
+            file=file.path,
+        )
+        for file in gaps[:MAX_GAPS_APART]
+    ]
+    if rest := gaps[MAX_GAPS_APART:]:
+        message = f"Nor were {phrases.listing(repr(file.path) for file in rest)} checked."
+        found.append(Evidence(Event.FILE_NOT_CHECKED, message, gist="more files", count=len(rest)))
+    return [pair for evidence in found for pair in in_context.ruled(evidence)]

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from enum import StrEnum
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 SCHEMA = 1
 STAGE_NAMES = ("compile", "cluster", "pad", "execute")
@@ -73,11 +74,28 @@ class Route(StrEnum):
     LOG = "log"
 
 
+class Role(StrEnum):
+    MODEL = "model"
+    LOG = "log"
+    INPUTS = "inputs"
+    IGNORED = "ignored"
+
+
 class Input(Struct):
     name: str
     kind: str
     sha256: str
     size: int = 0
+    is_folder: bool = False
+
+
+class File(Struct):
+    """One file of an upload, and what was done with it."""
+
+    path: str
+    role: Role
+    reason: str = ""
+    matters: bool = False  # It was ignored, and could have changed the verdict.
 
 
 class Stage(Struct):
@@ -102,6 +120,7 @@ class Unclustered(Struct):
     node: str
     op: str
     reason: str
+    module: str = ""
 
 
 class PassOutcome(Struct, kw_only=True):
@@ -133,11 +152,14 @@ class FollowOn(Struct):
     message: str
     line: int
     count: int
+    log: str = ""  # Where it is in another log than its cause.
 
 
 class Logged(Struct, kw_only=True):
     """What a log adds to a finding."""
 
+    log: str = ""  # The name of the log that its lines are in.
+    also_in: list[str] = []  # The other logs that have the same message.
     marks: list[int] = []  # What its lines are marked with in the stored log.
     ranks: list[str] = []
     layers: list[str] = []
@@ -146,6 +168,7 @@ class Logged(Struct, kw_only=True):
     # With a graph beside the log:
     reproduced: bool | None = None
     fingerprint: str = ""  # What it has from the log alone, where it joined a finding of the run.
+    fingerprint_v2: str = ""
     graph_nodes: dict[str, str] = {}  # For each node that the log names, the graph's own name.
 
 
@@ -171,10 +194,16 @@ class Finding(Struct, kw_only=True):
     module: str = ""
     column: int = 0  # With the first of `lines`, where a syntax error is.
     logged: Logged | None = None
+    # Empty in a report from before version 2. It hashes rule, pass, op and `identity`.
+    fingerprint_v2: str = ""
+    identity: list[str] = []
+    file: str = (
+        ""  # The file of the upload that it is about, where that is not a log or a module's.
+    )
 
 
 def fingerprints(finding: Finding) -> set[str]:
-    """All that it is known by."""
+    """The finding's version 1 fingerprints: its own, and that of a log's message which joined it."""
     return {finding.fingerprint, finding.logged.fingerprint if finding.logged else ""} - {""}
 
 
@@ -239,6 +268,7 @@ class Target(Struct, kw_only=True):
     baseline_seconds: float | None = None
     optimised_seconds: float | None = None
     xla_compile_seconds: float = 0.0
+    module: str = ""  # Of several models, the graph that it is of.
 
 
 class Buffer(Struct):
@@ -276,7 +306,10 @@ class SizeRun(Struct, kw_only=True):
 
 
 class Module(Struct, kw_only=True):
-    """One XLA module of an upload. Its stages, passes, fusions and findings carry its name."""
+    """One XLA module of an upload, or one TensorFlow graph of an upload with several models.
+
+    Its stages, passes, clusters and findings carry its name.
+    """
 
     name: str
     file: str = ""  # Within a folder or archive.
@@ -297,6 +330,10 @@ class Module(Struct, kw_only=True):
     recorded_snapshot: str = ""  # After optimisation on the owner's machine.
     recorded_memory_report: str = ""
     notes: list[str] = []
+    # For a TensorFlow graph, what a report of it alone has under these names:
+    graph: Graph | None = None
+    mode: Mode | None = None
+    variables: dict[str, int] = {}
 
     @property
     def snapshots(self) -> set[str]:
@@ -310,7 +347,8 @@ class LogPiece(Struct):
 
 
 class Log(Struct, kw_only=True):
-    name: str = ""  # Where it came beside a graph.
+    name: str = ""  # Empty where it is the whole upload.
+    is_in_upload: bool = False  # Its name is a path within the uploaded folder or archive.
     lines: int = 0
     gpu: str = ""  # "used", "lost" or "absent", if the log says.
     versions: dict[str, str] = {}
@@ -334,7 +372,9 @@ class Report(Struct, kw_only=True):
     graph: Graph = field(default_factory=Graph)
     targets: list[Target] = []
     modules: list[Module] = []
-    log: Log | None = None
+    files: list[File] = []
+    log: Log | None = None  # Of several, the one with the worst finding.
+    other_logs: list[Log] = []
     variables: dict[str, int] = {}
     notes: list[str] = []
     warnings: list[str] = []
@@ -345,6 +385,15 @@ class Report(Struct, kw_only=True):
     def is_of_a_log(self) -> bool:
         """Not of a graph that has its log beside it."""
         return self.input.kind == "log"
+
+    @property
+    def logs(self) -> list[Log]:
+        return [self.log, *self.other_logs] if self.log else []
+
+    @property
+    def module_noun(self) -> str:
+        """What to call the entries of `modules`."""
+        return "model" if any(module.graph for module in self.modules) else "module"
 
     @property
     def rests_on_rules_alone(self) -> bool:
@@ -372,3 +421,20 @@ class Report(Struct, kw_only=True):
     @property
     def root_cause(self) -> Finding | None:
         return next((finding for finding in self.findings if finding.root_cause), None)
+
+    def of_graph(self, name: str) -> "Report":
+        """The report as it is for one of several graphs. For any other name, the report itself."""
+        module = next((each for each in self.modules if each.name == name), None)
+        if not (module and module.graph):
+            return self
+        return replace(
+            self,
+            input=replace(self.input, kind=module.form),
+            mode=module.mode or self.mode,
+            graph=module.graph,
+            variables=module.variables,
+            modules=[],
+            targets=[target for target in self.targets if target.module == name],
+            unclustered=[node for node in self.unclustered if node.module == name],
+            clusters=[cluster for cluster in self.clusters if cluster.module == name],
+        )

@@ -2,7 +2,7 @@
 (() => {
   const form = document.getElementById("upload");
   if (!form) return;
-  const { file: input, paths } = form.elements;
+  const { file: input, paths, pasted } = form.elements;
   const label = form.querySelector("[data-chosen]");
   const bar = form.querySelector("progress");
   const errors = document.getElementById("upload-errors");
@@ -68,8 +68,24 @@
     }
   });
 
+  // Back restores the fields of the last upload, which would then go with the next one unseen.
+  function forgetFiles() {
+    for (const field of form.querySelectorAll("[type=file]")) field.value = "";
+    paths.value = "";
+    label.textContent = invitation;
+    bar.hidden = true;
+  }
+  addEventListener("pageshow", ({ persisted }) => {
+    if (!persisted) return;
+    forgetFiles();
+    pasted.value = "";
+  });
+  // What will be sent stays in view.
+  const paste = pasted.closest("details");
+  paste.addEventListener("toggle", () => (paste.open ||= Boolean(pasted.value.trim())));
+
   form.addEventListener("htmx:confirm", (event) => {
-    if (new Blob([form.elements.pasted.value]).size <= MAX_PASTED_BYTES) return;
+    if (new Blob([pasted.value]).size <= MAX_PASTED_BYTES) return;
     event.preventDefault();
     showError("That is too much to paste. Save it as a file, and drop that here.");
   });
@@ -85,9 +101,6 @@
       showError(isPlain ? xhr.responseText : "The upload did not get through. Reload the page and try again.");
     }
     // So that choosing the same file again counts as a change.
-    if ("atOnce" in form.dataset) {
-      input.value = "";
-      label.textContent = invitation;
-    }
+    if ("atOnce" in form.dataset) forgetFiles();
   });
 })();

@@ -64,8 +64,8 @@ def _shut_down(**_: Any) -> None:
 def check_run(run_id: str) -> None:
     slot = own_slot()
     slot.wait_until_fit()
-    with logs.about(run_id):
-        if run := patiently(lambda: lease.claim(run_id, roster.QUEUES[slot.role], slot.id)):
+    if run := patiently(lambda: _claim(run_id, slot)):
+        with logs.about(run.pk):
             logger.info("Started", extra={"attempt": run.attempt, "queue": run.queue})
             try:
                 _attempt(run, slot)
@@ -73,6 +73,13 @@ def check_run(run_id: str) -> None:
                 lease.postpone(run, "Its worker was shut down.")
                 raise
             patiently(lambda: lease.release(run))
+
+
+def _claim(run_id: str, slot: Slot) -> Run | None:
+    served = roster.QUEUES[slot.role]
+    if broker_name := (check_run.request.delivery_info or {}).get("routing_key"):
+        return lease.claim_next(broker_name, served, slot.id)
+    return lease.claim(run_id, served, slot.id)  # It was called directly, for this run.
 
 
 def _attempt(run: Run, slot: Slot) -> None:

@@ -123,7 +123,8 @@ class PresenceOut(Schema):
 class ProblemOut(Linked):
     id: int
     version: int
-    fingerprint: str
+    fingerprint: str = Field(description="Version 1, which several problems may share.")
+    fingerprint_v2: str = Field(description="Empty if it was first seen before version 2.")
     rule: str
     title: str
     message: str

@@ -16,8 +16,8 @@ from compiler_core.report import Mode
 
 _FILE, _TEXT = {"type": "string", "format": "binary"}, {"type": "string"}
 FIELDS: dict[str, dict[str, Any]] = {
-    "file": _FILE | {"description": "A graph, an XLA module, a log, or an archive of a folder."},
-    "log": _FILE | {"description": "The log of your own run of it."},
+    "file": _FILE | {"description": "A graph, an XLA module, a log, or an archive. Repeatable."},
+    "log": _FILE | {"description": "A log of your own run of it. Repeatable."},
     "inputs": _FILE | {"description": "Real values, as .npz."},
     "name": _TEXT | {"description": "The model's name. Default: the file's."},
     "branch": _TEXT,

@@ -6,6 +6,7 @@ from app.cli.backup import backup, restore
 from app.cli.check import check
 from app.cli.diff import diff
 from app.cli.doctor import doctor
+from app.cli.exits import Commands
 from app.cli.manage import manage
 from app.cli.reduce import reduce
 from app.cli.serve import serve
@@ -16,6 +17,7 @@ from app.cli.toolchain import toolchain
 
 
 @click.group(
+    cls=Commands,
     commands=[
         backup,
         check,
@@ -31,7 +33,7 @@ from app.cli.toolchain import toolchain
         token,
         web,
         worker,
-    ]
+    ],
 )
 @click.version_option(package_name="graphtriage")
 def main() -> None:

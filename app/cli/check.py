@@ -30,6 +30,8 @@ def check(
 ) -> None:
     """Check graphs, XLA modules and logs. A FILE may be a folder, or - for standard input.
 
+    Each FILE is one run. Every model, log and .npz file in a folder or archive is part of it.
+
     Exit status, the first that applies: 2 refused input or usage, 1 a finding at or above
     --fail-on, 3 inconclusive, else 0.
     """

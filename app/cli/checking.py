@@ -1,8 +1,6 @@
 """Diagnose the caller's own files from a terminal, on one set of warm engines."""
 
 import shutil
-import signal
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +11,7 @@ import click
 
 from compiler_core import export
 from compiler_core.errors import EngineUnavailable, RefusedInput
-from compiler_core.export.result import printable
+from compiler_core.export.result import inert
 from compiler_core.limits import Limits
 from compiler_core.options import Options
 from compiler_core.pipeline import diagnose
@@ -32,7 +30,7 @@ class Checker:
         self, file: str, log: Path | None = None, keep_snapshot: KeepSnapshot | None = None
     ) -> export.Result:
         def progress(stage: str, activity: str) -> None:
-            click.echo(printable(f"{file}: {stage}: {activity}"), err=True)
+            click.echo(inert(f"{file}: {stage}: {activity}"), err=True)
 
         try:
             with as_path(file) as path:
@@ -47,6 +45,8 @@ class Checker:
                     progress=progress,
                     keep_snapshot=keep_snapshot,
                 )
+        except BrokenPipeError:
+            raise
         except (RefusedInput, EngineUnavailable, OSError) as error:
             return export.Refusal(file, str(error))
         for warning in report.warnings:
@@ -61,8 +61,6 @@ def checking(options: Options, inputs: Path | None) -> Iterator[Checker]:
         toolchain = toolchains.find(options.toolchain)
     except (ValueError, RefusedInput) as error:
         raise click.UsageError(str(error)) from error
-    # So that job folders are removed when a CI runner ends the step.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     # The files are the caller's own, on the caller's machine, so a missing sandbox only warns.
     with Engine(toolchain=toolchain, allow_unconfined=True) as engine:
         yield Checker(options, inputs, engine, limits)

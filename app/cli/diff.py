@@ -15,7 +15,7 @@ from compiler_core.diff.changes import GraphDiff
 from compiler_core.diff.checks import Side
 from compiler_core.export import Refusal
 from compiler_core.export import diff as export
-from compiler_core.export.result import printable
+from compiler_core.export.result import inert
 from compiler_core.graph.index import Graph
 
 
@@ -45,6 +45,6 @@ def _side(checker: Checker, file: str, snapshots: Path) -> Side:
 
     result = checker.check(file, keep_snapshot=keep)
     if isinstance(result, Refusal):
-        click.echo(printable(f"{result.name}: {result.error}"), err=True)
+        click.echo(inert(f"{result.name}: {result.error}"), err=True)
         sys.exit(REFUSED)
     return Side(result, checker.options)

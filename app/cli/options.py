@@ -28,6 +28,15 @@ def _parsed_by(
     return callback
 
 
+def _only_one(
+    context: click.Context, parameter: click.Parameter, paths: tuple[Path, ...]
+) -> Path | None:
+    """click would keep the last, and drop the others without a word."""
+    if len(paths) > 1:
+        raise click.BadParameter("Give it once. Put several such files in a folder with the model.")
+    return paths[0] if paths else None
+
+
 _OPTIONS = (
     click.option(
         "--mode",
@@ -46,6 +55,8 @@ _OPTIONS = (
         "--inputs",
         metavar="F.npz",
         type=EXISTING_FILE,
+        callback=_only_one,
+        multiple=True,
         help="Real values, by input name.",
     ),
     click.option(
@@ -82,6 +93,8 @@ log_option = click.option(
     "--log",
     metavar="LOG",
     type=EXISTING_FILE,
+    callback=_only_one,
+    multiple=True,
     help="The log of your own run of this graph. Each message is marked reproduced or not.",
 )
 fail_on_option = click.option(

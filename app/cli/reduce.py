@@ -12,7 +12,7 @@ from app.cli.status import REFUSED
 from compiler_core import phrases
 from compiler_core import reduce as reducing
 from compiler_core.errors import EngineUnavailable, RefusedInput
-from compiler_core.export.result import printable
+from compiler_core.export.result import inert
 from compiler_core.reduce.result import Reduced
 
 NOT_TRIED = "WARNING: the time ran out before all of them were tried. Use a larger --timeout."
@@ -60,10 +60,12 @@ def reduce(file: str, out: Path, inputs: Path | None, **chosen: Any) -> None:
                 progress=progress,
             )
         _write(reduced, out, folder, names)
+    except BrokenPipeError:
+        raise
     except (RefusedInput, EngineUnavailable, OSError) as error:
-        click.echo(printable(f"{file}: {error}"), err=True)
+        click.echo(inert(f"{file}: {error}"), err=True)
         sys.exit(REFUSED)
-    click.echo(printable(_account(reduced, out, folder, names)))
+    click.echo(inert(_account(reduced, out, folder, names)))
 
 
 def _write(reduced: Reduced, out: Path, folder: Path, names: Path) -> None:

@@ -13,13 +13,18 @@ from app.cli.options import chosen_options, fail_on_option, how_to_run, log_opti
 from app.cli.status import FAILED, INCONCLUSIVE, REFUSED
 from compiler_core import export
 from compiler_core.export import gate as gate_export
-from compiler_core.export.result import printable
+from compiler_core.export.result import inert
+from compiler_core.intake.names import readable
 from compiler_core.options import Options, spell_input_shapes
 
 if TYPE_CHECKING:
     from app.client.submission import Submission
 
 WRITTEN = ("sarif", "junit", "markdown")
+WITHOUT = {
+    "branch": "This run will not be a baseline.",
+    "commit": "Only an identical upload will count as a retry of this build.",
+}
 _NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 
 
@@ -30,8 +35,8 @@ _NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
     "--project", metavar="SLUG", envvar="GRAPHTRIAGE_PROJECT", required=True, show_envvar=True
 )
 @click.option("--name", default="", help="The model's name, for one FILE. Default: the file's.")
-@click.option("--branch", help="Default: from GitHub Actions or GitLab CI.")
-@click.option("--commit", help="Default: from GitHub Actions or GitLab CI.")
+@click.option("--branch", help="Default: from GitHub Actions, GitLab CI or git.")
+@click.option("--commit", help="Default: from GitHub Actions, GitLab CI or git.")
 @how_to_run
 @log_option
 @fail_on_option
@@ -72,8 +77,13 @@ def submit(
     except ServerError as error:
         _say(f"Cannot use the project '{project}' at {url}. {error}")
         sys.exit(REFUSED)
-    detected = build.detect(os.environ, found["default_branch"])._asdict()
-    fields = {key: chosen.pop(key) or value for key, value in detected.items()}
+    default_branch = found["default_branch"]
+    detected = build.detect(os.environ, default_branch)
+    if not any(detected):
+        detected = build.of_checkout(Path.cwd(), default_branch)
+    fields = {key: chosen.pop(key) or value for key, value in detected._asdict().items()}
+    for key in (key for key, value in fields.items() if not value):
+        _say(f"Warning: no {key} was found. {WITHOUT[key]} Give --{key}.")
     beside = {key: path for key in ("inputs", "log") if (path := chosen.pop(key))}
     outputs = {key: path for key in WRITTEN if (path := chosen.pop(key))}
     fields |= {"fail_on": chosen.pop("fail_on")}
@@ -92,14 +102,14 @@ def submit(
 
 
 def _say(text: str) -> None:
-    click.echo(printable(text), err=True)
+    click.echo(inert(text), err=True)
 
 
 def _names(files: tuple[str, ...]) -> list[str]:
     """Two models that are both called model.pb must not share a history."""
     names = [Path(os.path.abspath(file)).name for file in files]
     return [
-        name if names.count(name) == 1 else file[-200:]
+        readable(name if names.count(name) == 1 else file)[-200:]
         for name, file in zip(names, files, strict=True)
     ]
 
@@ -132,9 +142,9 @@ def _write(submissions: list["Submission"], format_name: str, outputs: dict[str,
         click.echo(export.gated(format_name, results, gates), nl=False)
     for result, gate in zip(results, gates, strict=True):
         if isinstance(result, export.Refusal):
-            said = printable(f"{result.name}: NOT CHECKED\n  {result.error}\n")
+            said = inert(f"{result.name}: NOT CHECKED\n  {result.error}\n")
         else:
-            said = printable(f"{result.input.name}: {result.verdict.upper()}\n  {result.summary}\n")
+            said = inert(f"{result.input.name}: {result.verdict.upper()}\n  {result.summary}\n")
         click.echo(said + (gate_export.as_text(gate) if gate else ""), err=format_name != "text")
 
 

@@ -78,7 +78,7 @@ class Client:
             except httpx.TransportError as error:
                 problem, asked = f"The server did not answer ({error or type(error).__name__}).", ""
             else:
-                if response.status_code != 429 and response.status_code < 500:
+                if response.status_code not in (408, 429) and response.status_code < 500:
                     return _body(response)
                 problem, asked = _complaint(response), response.headers.get("Retry-After", "")
             if wait is None:

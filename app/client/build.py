@@ -1,7 +1,17 @@
-"""Which branch and commit a CI job is building."""
+"""Which branch and commit a CI job, or a checkout, is building."""
 
+import json
+import subprocess
 from collections.abc import Mapping
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from compiler_core.intake.names import readable
+
+# On any other event, such as workflow_run or issue_comment, GitHub names the default branch and
+# its last commit, whatever code the job has checked out.
+GITHUB_EVENTS_OF_THE_BRANCH = ("", "push", "schedule", "workflow_dispatch")
+GIT_SECONDS = 30
 
 
 class Build(NamedTuple):
@@ -17,12 +27,48 @@ def detect(environment: Mapping[str, str], default_branch: str) -> Build:
         kind, _, name = get("GITHUB_REF", "").removeprefix("refs/").partition("/")
         name = name or get("GITHUB_REF_NAME", "")
         branch = f"tags/{name}" if kind == "tags" else name
+        is_its_own = get("GITHUB_EVENT_NAME", "") in GITHUB_EVENTS_OF_THE_BRANCH
+        if branch == default_branch and not is_its_own:
+            head = _head_in_event(get("GITHUB_EVENT_PATH", ""))
+            proposed, commit = head.branch or proposed or branch, head.commit
     elif get("GITLAB_CI"):
         proposed, commit = get("CI_MERGE_REQUEST_SOURCE_BRANCH_NAME", ""), get("CI_COMMIT_SHA", "")
         tag = get("CI_COMMIT_TAG")
         branch = f"tags/{tag}" if tag else get("CI_COMMIT_BRANCH") or get("CI_COMMIT_REF_NAME", "")
     else:
         return Build("", "")
-    return Build(
-        f"proposed/{proposed}" if proposed == default_branch else proposed or branch, commit
-    )
+    return Build(_as_proposed(proposed, default_branch) or branch, commit)
+
+
+def of_checkout(folder: Path, default_branch: str) -> Build:
+    """What git says. Changes that are not committed must not become the default branch's baseline."""
+    branch = readable(_git(folder, "branch", "--show-current"))
+    if branch and _git(folder, "status", "--porcelain", "--untracked-files=no"):
+        branch = _as_proposed(branch, default_branch)
+    return Build(branch, _git(folder, "rev-parse", "--verify", "HEAD"))
+
+
+def _as_proposed(branch: str, default_branch: str) -> str:
+    return f"proposed/{branch}" if branch == default_branch else branch
+
+
+def _head_in_event(path: str) -> Build:
+    """The branch and commit that set a GitHub workflow off, where its event names them."""
+    try:
+        event: Any = json.loads(Path(path).read_bytes())
+        if run := event.get("workflow_run") or event.get("check_suite"):
+            return Build(run["head_branch"] or "", run["head_sha"])
+        return Build(event["pull_request"]["head"]["ref"], event["pull_request"]["head"]["sha"])
+    except (OSError, ValueError, KeyError):
+        return Build("", "")
+
+
+def _git(folder: Path, *arguments: str) -> str:
+    """Its output, or nothing where git is missing or the folder is no checkout."""
+    try:
+        ended = subprocess.run(
+            ["git", *arguments], cwd=folder, capture_output=True, timeout=GIT_SECONDS, check=True
+        )
+    except (OSError, subprocess.SubprocessError):
+        return ""
+    return ended.stdout.decode(errors="surrogateescape").strip()

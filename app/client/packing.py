@@ -1,5 +1,6 @@
 """One file to upload for whatever `check` would take."""
 
+import gzip
 import tarfile
 import tempfile
 from collections.abc import Iterator
@@ -9,7 +10,8 @@ from typing import IO
 
 from compiler_core import intake
 from compiler_core.errors import RefusedInput
-from compiler_core.intake import layout
+from compiler_core.intake import layout, listing, names
+from compiler_core.intake.archives import UNREAD_HEADER
 from compiler_core.limits import Limits
 
 
@@ -17,22 +19,39 @@ from compiler_core.limits import Limits
 def packed(path: Path) -> Iterator[tuple[IO[bytes], str]]:
     """With its file name. A folder, or a graph with its checkpoint beside it, becomes an archive."""
     if path.is_dir():
-        root, files = path, layout.files_under(path, Limits())
+        listed = listing.of_folder(path, Limits())
+        root, files, skipped = path, listed.files, listed.skipped
     elif path.is_file():
-        beside = layout.companions(path, intake.identify(path).kind, Limits(), whole_folder=False)
+        kind = intake.detect(path).kind
+        beside = layout.companions(path, kind, Limits(), whole_folder=False)
         root, files = path.parent, [path, *beside.files.values()]
+        skipped = layout.unreadable_companions(path, kind, Limits())
     else:
         raise RefusedInput("There is no such file or folder.")
     if not files:
         raise RefusedInput("This folder is empty.")
-    if files == [path]:
+    unread = [each.path for each in skipped if each.matters]
+    if files == [path] and not unread:
         with path.open("rb") as file:
-            yield file, path.name
+            yield file, names.readable(path.name)
         return
     with tempfile.TemporaryFile() as bundle:
-        with tarfile.open(
-            fileobj=bundle, mode="w:gz", compresslevel=1, dereference=True
-        ) as archive:
-            for member in files:
-                archive.add(member, str(member.relative_to(root)), recursive=False)
-        yield bundle, f"{path.resolve().name}.tar.gz"
+        _write(bundle, root, [file for file in files if file not in unread], unread)
+        yield bundle, f"{names.readable(path.resolve().name)}.tar.gz"
+
+
+def _write(bundle: IO[bytes], root: Path, files: list[Path], unread: list[Path]) -> None:
+    """The same files always give the same bytes, so that the server can tell a retry."""
+    with (
+        gzip.GzipFile("", "wb", compresslevel=1, fileobj=bundle, mtime=0) as compressed,
+        tarfile.open(fileobj=compressed, mode="w") as archive,
+    ):
+        for path in files:
+            member = tarfile.TarInfo(path.relative_to(root).as_posix())
+            member.size = path.stat().st_size
+            with path.open("rb") as file:
+                archive.addfile(member, file)
+        for path in unread:
+            member = tarfile.TarInfo(path.relative_to(root).as_posix())
+            member.pax_headers = {UNREAD_HEADER: "1"}
+            archive.addfile(member)

@@ -13,6 +13,7 @@ from compiler_core import phrases
 from compiler_core.errors import RefusedInput
 from compiler_core.export import Refusal, Result
 from compiler_core.gate import Gate
+from compiler_core.intake.names import readable
 
 FIRST_POLL_SECONDS, LAST_POLL_SECONDS = 0.2, 3
 PROGRESS_STEPS = 5
@@ -41,11 +42,14 @@ class Submission:
                     )
                 files = {"file": (file_name, body)}
                 files |= {
-                    key: (p.name, stack.enter_context(p.open("rb"))) for key, p in beside.items()
+                    key: (readable(p.name), stack.enter_context(p.open("rb")))
+                    for key, p in beside.items()
                 }
                 self.say(f"{self.file}: uploading {phrases.size(size)}")
                 self.run = self.client.upload(files, fields, self._progress(size))
             self.say(f"{self.file}: {self.run['url']}")
+        except BrokenPipeError:
+            raise
         except (RefusedInput, ServerError, OSError, UnicodeError) as error:
             self.result = Refusal(self.file, str(error))
 
@@ -85,7 +89,9 @@ class Submission:
         run = self.run
         if run["status"] == "done":
             self.result, self.gate = self.client.report(run["id"]), self.client.gate(run["id"])
-            self.result.input.name = self.file  # So that SARIF points into the repository.
+            # So that SARIF points into the repository.
+            self.result.input.name = readable(self.file)
+            self.result.input.is_folder = Path(self.file).is_dir()
         else:
             self.is_unfinished = run["status"] != "failed"
             self.result = Refusal(

@@ -49,6 +49,17 @@ def _checked(parse: Callable[[Any], T], value: Any) -> T:
         raise forms.ValidationError(str(error)) from error
 
 
+class _ManyFilesInput(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class _ManyFilesField(forms.Field):
+    widget = _ManyFilesInput
+
+    def to_python(self, value: Any) -> Any:
+        return value or []
+
+
 class OptionsForm(forms.Form):
     mode = forms.ChoiceField(
         choices=MODES,
@@ -76,9 +87,10 @@ class OptionsForm(forms.Form):
     inputs = forms.FileField(
         label="Real inputs", required=False, help_text='From numpy.savez("inputs.npz", NAME=batch).'
     )
-    log = forms.FileField(
-        label="Its log",
+    log = _ManyFilesField(
+        label="Its logs",
         required=False,
+        widget=_ManyFilesInput({"multiple": True}),
         help_text="From your own run of this graph. Each message is marked reproduced or not.",
     )
     virtual_gpu = forms.CharField(
@@ -91,6 +103,17 @@ class OptionsForm(forms.Form):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **{**kwargs, "label_suffix": ""})
         self.fields["timeout"].help_text = f"In seconds, at most {settings.LIMITS.seconds:g}."
+
+    def clean_inputs(self) -> Any:
+        if hasattr(self.files, "getlist") and len(self.files.getlist("inputs")) > 1:
+            raise forms.ValidationError("Send one file. Put several in a folder with their models.")
+        return self.cleaned_data["inputs"]
+
+    def clean_log(self) -> list[TemporaryUploadedFile]:
+        logs: list[TemporaryUploadedFile] = self.cleaned_data["log"]
+        if logs and not any(log.size for log in logs):
+            raise forms.ValidationError("The submitted file is empty.")
+        return logs
 
     def clean_device(self) -> str:
         return self.cleaned_data["device"] or "cpu"
@@ -150,14 +173,6 @@ class VersionsForm(forms.Form):
     )
 
 
-class _ManyFilesInput(forms.FileInput):
-    allow_multiple_selected = True
-
-
-class _ManyFilesField(forms.Field):
-    widget = _ManyFilesInput
-
-
 class UploadForm(OptionsForm):
     file = _ManyFilesField(required=False)
     pasted = forms.CharField(
@@ -197,7 +212,7 @@ class UploadForm(OptionsForm):
         if upload_limit.refuses_files(files):
             raise forms.ValidationError(upload_limit.refusal())
         if len(files) == 1:
-            _checked(intake.identify, Path(files[0].temporary_file_path()))
+            _checked(intake.detect, Path(files[0].temporary_file_path()))
         return files
 
     def clean_paths(self) -> list[str]:
@@ -208,6 +223,6 @@ class UploadForm(OptionsForm):
             )
         except msgspec.DecodeError:
             paths = []
-        if names and len(set(paths)) != len(names):
+        if names and not len(paths) == len(set(paths)) == len(names):
             raise forms.ValidationError("These files' names clash. Upload them as one zip.")
         return paths

@@ -5,6 +5,7 @@ This module promises that:
 
 - a run is held by at most one attempt at a time, and only that attempt can end it;
 - only a worker of the run's queue can hold it;
+- projects take turns, and each project's runs start in their order;
 - a report, its status and what it tells the triage queue appear together or not at all;
 - a run that has ended never changes;
 - a run whose worker vanished is offered again, and fails after its third attempt;
@@ -30,7 +31,7 @@ from django.utils import timezone
 from app import logs
 from app.celery import app
 from app.operations import totals
-from app.runs import baselines, queues, reports
+from app.runs import baselines, queues, reports, turns
 from app.runs.models import Run
 from app.triage import recording
 from compiler_core.report import Report
@@ -79,6 +80,27 @@ def claim(
     return Run.objects.get(pk=run_id) if claimed else None
 
 
+def claim_next(broker_name: str, served: Collection[str], worker: UUID | None = None) -> Run | None:
+    """Claims the run whose turn it is, among those that wait in this queue of the broker.
+
+    A message stands for one waiting run of its queue, and not for the run that it names.
+    """
+    due = Run.objects.filter(_IS_DUE, status=Status.QUEUED, queue__in=served)
+    kinds = due.order_by().values_list("queue", "toolchain").distinct()
+    own = [
+        (q, toolchain) for q, toolchain in kinds if queues.broker_name(q, toolchain) == broker_name
+    ]
+    if not own:
+        return None
+    queue = own[0][0]
+    waiting = due.filter(queue=queue, toolchain__in=[toolchain for _, toolchain in own])
+    # Another worker may take it first.
+    while run_id := turns.next_run(waiting, queue):
+        if run := claim(run_id, [queue], worker):
+            return run
+    return None
+
+
 def renew(run: Run, **progress: str) -> bool:
     """False once the run was cancelled or given to another attempt."""
     return bool(_held(run).update(lease_expires_at=_in(settings.LEASE_SECONDS), **progress))
@@ -110,9 +132,7 @@ def send_to_the_cpu(run: Run) -> bool:
         queue=Queue.CPU,
         options=msgspec.to_builtins(options),
         asked_for_a_gpu=True,
-        baseline=None
-        if run.parent_id
-        else baselines.find(run.project, run.name, run.commit, options, run.created_at),
+        baseline=None if run.parent_id else baselines.of_run(run, options),
         published_at=None,
         retry_at=None,
         activity="",
@@ -127,7 +147,7 @@ def finish(run: Run, report: Report, **more: Any) -> bool:
     if run.baseline_id and Run.objects.filter(~Q(mode=report.mode), pk=run.baseline_id).exists():
         # An automatic mode is settled only once the graph is read.
         options = msgspec.structs.replace(run.chosen_options, mode=report.mode)
-        if like := baselines.find(run.project, run.name, run.commit, options, run.created_at):
+        if like := baselines.of_run(run, options):
             columns["baseline"] = like
     with transaction.atomic():
         if not _end(_held(run), Status.DONE, **columns):

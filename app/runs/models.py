@@ -39,7 +39,9 @@ class Run(models.Model):
     parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="children")
     name = models.CharField(max_length=200)
     file_name = models.CharField(max_length=200)
-    upload_blob = models.CharField(max_length=64)
+    upload_blob = models.CharField(
+        max_length=64
+    )  # Empty for a reduction whose original is deleted.
     upload_size = models.BigIntegerField()
     inputs_blob = models.CharField(max_length=64, blank=True)
     log_blob = models.CharField(max_length=64, blank=True, default="")
@@ -92,6 +94,7 @@ class Run(models.Model):
             models.Index(fields=["project", "name", "-created_at"]),
             models.Index(fields=["project", "verdict", "-created_at"]),
             models.Index(fields=["status", "created_at"]),
+            models.Index(fields=["project", "queue", "started_at"]),
         ]
         constraints = [
             models.UniqueConstraint(
@@ -193,6 +196,9 @@ class Finding(models.Model):
     module = models.TextField(blank=True, default="")
     column = models.PositiveIntegerField(default=0)
     logged = models.JSONField(null=True)
+    fingerprint_v2 = models.CharField(max_length=80, blank=True, default="", db_default="")
+    identity = models.JSONField(default=list, db_default=[])
+    file = models.TextField(blank=True, default="", db_default="")
 
     class Meta:
         ordering = ["position"]

@@ -17,7 +17,7 @@ Queue = Run.Queue
 BROKER_NAMES = {Queue.CPU: "celery", Queue.LOGS: "logs", Queue.GPU: "gpu"}
 LARGEST_QUICK_LOG, LARGEST_QUICK_ARCHIVE = 64 * MIB, 4 * MIB
 HEAD_BYTES = 4096
-_COMPRESSED = re.compile(rb"\x1f\x8b|BZh|\xfd7zXZ|PK\x03\x04")
+_COMPRESSED = re.compile(rb"\x1f\x8b|BZh|\xfd7zXZ|PK\x03\x04|\x28\xb5\x2f\xfd")
 _NOT_A_LOG = re.compile(
     rb"[\x01-\x06]|^\s*(HloModule|ENTRY|module\b.*\{|func\.func|(node|versions|meta_\w+)\s*:?\s*\{)",
     re.MULTILINE,

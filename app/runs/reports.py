@@ -1,5 +1,6 @@
 """A Report as rows, and back."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
@@ -50,11 +51,18 @@ def save_rows(run: Run, report: Report) -> None:
 
 def load(run: Run, *, with_passes: bool = True) -> Report:
     report = msgspec.convert(run.report, Report)
-    findings = [{**row, "pass": row["pass_name"]} for row in run.findings.values()]
-    report.findings = msgspec.convert(findings, list[vocabulary.Finding])
+    report.findings = findings(run.findings.all())
     if with_passes:
         report.passes = passes_of(run)
     return report
+
+
+def findings(rows: QuerySet[Finding]) -> list[vocabulary.Finding]:
+    return [finding(row) for row in rows.values()]
+
+
+def finding(row: Mapping[str, Any]) -> vocabulary.Finding:
+    return msgspec.convert({**row, "pass": row["pass_name"]}, vocabulary.Finding)
 
 
 def passes_of(run: Run) -> list[vocabulary.PassOutcome]:

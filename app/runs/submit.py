@@ -3,15 +3,15 @@
 import logging
 import tarfile
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import PurePosixPath
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import msgspec
 from django.conf import settings
-from django.core.files.base import ContentFile
+from django.core.files.base import ContentFile, File
 from django.db import IntegrityError, transaction
 
 from app import logs
@@ -21,6 +21,7 @@ from app.runs.forms import UploadForm
 from app.runs.models import Run
 from compiler_core import phrases
 from compiler_core.export.result import printable
+from compiler_core.intake import names
 from compiler_core.options import Options
 
 MAX_NAME = 200
@@ -73,22 +74,29 @@ def submit(
     idempotency_key: str = "",
 ) -> Run:
     name, branch = (printable(text)[:MAX_NAME] for text in (name or file_name, branch))
+    beside = _log_columns(log)
+    files = {
+        "upload_blob": blobs.put(upload),
+        "inputs_blob": blobs.put(inputs) if inputs else "",
+        "log_blob": beside.get("log_blob", ""),
+    }
+    place, before = baselines.first_submitted(project, name, branch, commit), None
+    if branch == project.default_branch:
+        before = baselines.first_attempt(project, name, commit, files, place)
     return _create(
         project=project,
         created_by=user,
         name=name,
-        baseline=baselines.find(project, name, commit, options),
+        baseline=baselines.find(project, name, commit, options, before=before),
         fail_on=fail_on,
         idempotency_key=idempotency_key,
         file_name=printable(file_name)[-MAX_NAME:],
         branch=branch,
-        ordered_at=baselines.first_submitted(project, name, branch, commit),
+        ordered_at=place,
         commit=commit,
         queue=queues.choose(upload, options.device),
-        upload_blob=blobs.put(upload),
         upload_size=upload.seek(0, 2),
-        inputs_blob=blobs.put(inputs) if inputs else "",
-        **_log_columns(log),
+        **beside | files,
         options=msgspec.to_builtins(options),
     )
 
@@ -97,21 +105,18 @@ def from_form(
     project: Project, user: User | None, form: UploadForm, idempotency_key: str = ""
 ) -> Run:
     files, paths = form.cleaned_data["file"], form.cleaned_data["paths"]
-    name = form.cleaned_data["name"]
+    name, logs = form.cleaned_data["name"], list(form.cleaned_data["log"])
     with ExitStack() as stack:
-        # Beside a file, pasted text is its log.
         pasted = ContentFile(form.cleaned_data["pasted"].encode(), "pasted.txt")
-        log = form.cleaned_data["log"] or (
-            pasted if files and form.cleaned_data["pasted"].strip() else None
-        )
+        # Beside a file, pasted text is one more log.
+        if files and form.cleaned_data["pasted"].strip():
+            logs.append(pasted)
         file = files[0] if files else pasted
         file_name = str(file.name)
         if len(files) > 1:
-            file = stack.enter_context(bundled(dict(zip(paths, files, strict=False))))
-            first = min(paths)
-            stem = first.partition("/")[0] if "/" in first else PurePosixPath(max(paths)).stem
+            file = stack.enter_context(bundled(dict(zip(paths, files, strict=True))))
+            stem = _name_for_several(paths)
             name, file_name = name or stem, f"{stem}.tar"
-        inputs = form.cleaned_data["inputs"]
         return submit(
             project,
             user,
@@ -119,13 +124,33 @@ def from_form(
             file_name,
             form.options(),
             name=name,
-            inputs=inputs,
-            log=log,
+            inputs=form.cleaned_data["inputs"],
+            log=stack.enter_context(as_one_log(logs)),
             branch=form.cleaned_data["branch"],
             commit=form.cleaned_data["commit"],
             fail_on=form.cleaned_data["fail_on"] or "fatal",
             idempotency_key=idempotency_key,
         )
+
+
+def _name_for_several(paths: list[str]) -> str:
+    """The name of their folder, or else of the model among them."""
+    if "/" in min(paths):
+        return min(paths).partition("/")[0]
+    return PurePosixPath(max(filter(names.OF_A_MODEL.search, paths), default=max(paths))).stem
+
+
+@contextmanager
+def as_one_log(logs: Sequence[Any]) -> Iterator[IO[bytes] | None]:
+    """A run stores one file for its logs, so several become an archive."""
+    if len(logs) < 2:
+        yield logs[0] if logs else None
+        return
+    by_name: dict[str, IO[bytes]] = {}
+    for number, log in enumerate(logs, 1):
+        by_name[f"{number}/{log.name}" if log.name in by_name else log.name] = log
+    with bundled(by_name) as bundle:
+        yield cast(IO[bytes], File(bundle, "logs"))
 
 
 def rerun(

@@ -1,6 +1,7 @@
 """Why a queued run has not started."""
 
 from app.operations import roster
+from app.runs import turns
 from app.runs.models import Run
 from compiler_core import phrases
 from compiler_core.sandbox.toolchains import DEFAULT
@@ -12,10 +13,7 @@ def reason(run: Run) -> str:
     if run.activity:
         return f"{run.activity} It will be tried again."
     kind = "GPU worker" if run.queue == Queue.GPU else "worker"
-    ahead = Run.objects.filter(
-        status__in=Run.ACTIVE, queue=run.queue, created_at__lt=run.created_at
-    )
-    behind = f", behind {phrases.count(count, 'other run')}" if (count := ahead.count()) else ""
+    behind = f", behind {phrases.count(n, 'other run')}" if (n := turns.ahead_of(run)) else ""
     waiting, able = f"Waiting for a {kind}{behind}.", roster.serving(run.queue)
     if run.toolchain != DEFAULT and run.queue != Queue.LOGS and able:
         able = [worker for worker in able if run.toolchain in worker.toolchains]

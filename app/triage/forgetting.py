@@ -1,9 +1,10 @@
 """Delete a run, and what the problems learned from it alone."""
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from app.accounts.models import Project
-from app.runs import references, unused_blobs
+from app.runs import lease, references, unused_blobs
 from app.runs.models import Run
 from app.triage import recording
 from app.triage.models import Presence, Problem
@@ -21,8 +22,26 @@ def delete_run(run: Run) -> None:
             Presence.objects.filter(pk=presence.pk).update(shown_by=earlier.run_id)
     unused_blobs.mark(references.of(Run.objects.filter(pk=run.pk)))
     Run.objects.filter(pk=run.pk).delete()
+    _take_upload_from_reductions(run)
     for problem in Problem.objects.filter(pk__in=concerned).select_for_update():
         _recount(problem, project)
+
+
+def copies_of(run: Run) -> QuerySet[Run]:
+    """The project's other runs that keep this run's upload when it is deleted."""
+    same = Run.objects.filter(project=run.project_id, upload_blob=run.upload_blob)
+    return same.exclude(pk=run.pk).exclude(kind=Run.Kind.REDUCTION).exclude(upload_blob="")
+
+
+def _take_upload_from_reductions(deleted: Run) -> None:
+    """A reduction is made to be shared, so the private model must not outlive its last run there."""
+    if deleted.kind == Run.Kind.REDUCTION or copies_of(deleted).exists():
+        return
+    reductions = Run.objects.filter(project=deleted.project_id, upload_blob=deleted.upload_blob)
+    for reduction in reductions.filter(status__in=Run.ACTIVE):
+        lease.cancel(reduction)
+    unused_blobs.mark(references.in_columns(reductions))
+    reductions.update(upload_blob="", inputs_blob="", log_blob="")
 
 
 def _recount(problem: Problem, project: Project) -> None:

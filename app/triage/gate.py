@@ -1,12 +1,16 @@
 """Judge a run against its baseline and the team's decisions as they stand now."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
-from app.runs.models import Finding, Run
+from app.runs import reports
+from app.runs.models import Finding as FindingRow
+from app.runs.models import Run
+from app.triage import identities
 from compiler_core import phrases
 from compiler_core.gate import Gate, GatedProblem
-from compiler_core.report import Severity
+from compiler_core.report import Finding, Severity
+from compiler_core.rules.fingerprint_v2 import is_same_failure
 
 UNFINISHED = {
     Run.Status.QUEUED: "The run has not started.",
@@ -35,39 +39,43 @@ def judge(run: Run, fail_on: Severity | None = None, absolute: Callable[[str], s
     if run.kind != Run.Kind.CHECK:
         gate.reason = f"A run of the kind '{run.kind}' has no gate. Ask that of its parent."
         return gate
-    rows = list(run.findings.reverse())
-    before = _ranks(Finding.objects.filter(run=baseline).only("fingerprint", "severity"))
-    now, findings = _ranks(rows), {f.fingerprint: f for f in rows}
-    problems = {p.fingerprint: p for p in run.project.problems.filter(fingerprint__in=findings)}
-    for fingerprint, finding in reversed(findings.items()):
-        problem = problems[fingerprint]
+    findings = reports.findings(run.findings.all())
+    before = reports.findings(FindingRow.objects.filter(run=baseline)) if baseline else []
+    problems = identities.problems(run.project_id, findings)
+    same: dict[str, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        same[identities.key(finding)].append(finding)
+    for key, (finding, *_) in same.items():
+        problem = problems[key]
         listed = GatedProblem(
             id=problem.pk,
             url=absolute(problem.get_absolute_url()),
-            fingerprint=fingerprint,
+            fingerprint=finding.fingerprint,
             rule=finding.rule,
             title=finding.title,
             message=finding.message,
             severity=Severity(problem.override or finding.severity),
+            fingerprint_v2=finding.fingerprint_v2,
         )
-        found = Severity(finding.severity)
         if problem.is_accepted_for(run.name):
             gate.accepted.append(listed)
         else:
-            # Modules are counted and not named, since tracing renumbers them.
-            as_bad = sum(rank >= found.rank for rank in before[fingerprint])
-            is_known = as_bad >= now[fingerprint].count(found.rank)
-            _list_for(gate, found, listed.severity, is_known).append(listed)
+            is_known = _is_known(same[key], before)
+            _list_for(gate, finding.severity, listed.severity, is_known).append(listed)
     gate.passed, gate.reason = not (gate.new or gate.unknown), _reason(gate)
     return gate
 
 
-def _ranks(findings: Iterable[Finding]) -> defaultdict[str, list[int]]:
-    """For each fingerprint, its severity in each module that has it."""
-    ranks = defaultdict(list)
-    for finding in findings:
-        ranks[finding.fingerprint].append(Severity(finding.severity).rank)
-    return ranks
+def _is_known(same: list[Finding], before: list[Finding]) -> bool:
+    """Whether the baseline has this failure, as severe and in as many modules.
+
+    Modules are counted and not named, since tracing renumbers them.
+    """
+    worst = same[0]
+    as_bad = sum(
+        old.severity.rank >= worst.severity.rank and is_same_failure(old, worst) for old in before
+    )
+    return as_bad >= sum(finding.severity is worst.severity for finding in same)
 
 
 def _list_for(

@@ -12,6 +12,7 @@ SAYS_NOTHING_OF_THE_CAUSE = (
     "disk-limit",
     "module-too-large",
     "modules-not-checked",
+    "file-not-checked",
     "outputs-not-run",
     "baseline-crash",
     "harness-error",
@@ -28,7 +29,10 @@ class Problem(models.Model):
         FIXED = "fixed", "fixed"
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="problems", db_index=False)
+    # Version 1, which several problems may share.
     fingerprint = models.CharField(max_length=80)
+    # Empty for a problem from before version 2. It has aliases instead.
+    fingerprint_v2 = models.CharField(max_length=80, blank=True, default="", db_default="")
     # From its latest finding:
     rule = models.CharField(max_length=100)
     title = models.TextField()
@@ -56,8 +60,18 @@ class Problem(models.Model):
     version = models.PositiveIntegerField(default=0)  # That of its latest event.
 
     class Meta:
+        indexes = [models.Index(fields=["project", "fingerprint_v2"])]
         constraints = [
-            models.UniqueConstraint(fields=["project", "fingerprint"], name="one_problem")
+            models.UniqueConstraint(
+                fields=["project", "fingerprint"],
+                condition=models.Q(fingerprint_v2=""),
+                name="one_problem_v1",
+            ),
+            models.UniqueConstraint(
+                fields=["project", "fingerprint_v2"],
+                condition=~models.Q(fingerprint_v2=""),
+                name="one_problem_v2",
+            ),
         ]
 
     def __str__(self) -> str:
@@ -75,9 +89,19 @@ class Problem(models.Model):
         return self.severity is Severity.FATAL or self.rule in SAYS_NOTHING_OF_THE_CAUSE
 
     def is_accepted_for(self, model_name: str) -> bool:
-        if self.is_accepted_by_model:
-            return model_name in self.accepted_for
-        return self.status == self.Status.ACCEPTED
+        """An acceptance for one model outlasts a change of severity."""
+        is_accepted_for_all = self.status == self.Status.ACCEPTED and not self.is_accepted_by_model
+        return is_accepted_for_all or model_name in self.accepted_for
+
+
+class Alias(models.Model):
+    """A version 2 fingerprint of a problem that was first seen before there were any."""
+
+    problem = models.ForeignKey(Problem, models.CASCADE, related_name="aliases")
+    fingerprint_v2 = models.CharField(max_length=80, db_index=True)
+
+    def __str__(self) -> str:
+        return self.fingerprint_v2
 
 
 class Sighting(models.Model):

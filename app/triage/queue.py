@@ -57,7 +57,7 @@ class ProblemFilters(forms.Form):
             return problems.none()
         given, own = self.cleaned_data, OuterRef("pk")
         of_model = Q(model_name=given["model"]) if given["model"] else Q()
-        fields = ("title", "message", "rule", "pass_name", "scope", "fingerprint")
+        fields = ("title", "message", "rule", "pass_name", "scope", "fingerprint", "fingerprint_v2")
         conditions = {
             "q": Q(*((f"{field}__icontains", given["q"]) for field in fields), _connector=Q.OR),
             "severity": Q(rank=Severity(given["severity"] or "benign").rank),

@@ -16,27 +16,23 @@ from django.db.models import Q, QuerySet
 from app.accounts.models import Project
 from app.runs import reports
 from app.runs.models import Run
-from app.triage import history
+from app.triage import history, identities
 from app.triage.models import Presence, Problem
 from app.webhooks import outbox
 from compiler_core.diff.checks import Side, why_unchecked
-from compiler_core.report import Finding, Severity, Verdict, fingerprints
+from compiler_core.report import Finding, Severity, Verdict
 
 State, Status = Presence.State, Problem.Status
 
 
 def record(run: Run) -> None:
     project, side = lock(run.project_id), reports.side(run, with_passes=False)
-    found = {finding.fingerprint: finding for finding in reversed(side.report.findings)}
+    found = _by_problem(project, side.report.findings, run)
     shown = _presences_like(run).exclude(state=State.GONE)
-    concerned = Q(fingerprint__in=found) | Q(pk__in=shown.values("problem"))
-    problems = {p.fingerprint: p for p in project.problems.filter(concerned).select_for_update()}
-    for fingerprint, finding in found.items():
-        if fingerprint not in problems:
-            problems[fingerprint] = project.problems.create(
-                fingerprint=fingerprint, last_seen_at=run.created_at, found_severity=Severity.BENIGN
-            )
-        _see(problems[fingerprint], finding, run, run.branch == project.default_branch)
+    concerned = Q(pk__in=found) | Q(pk__in=shown.values("problem"))
+    problems = {p.pk: p for p in project.problems.filter(concerned).select_for_update()}
+    for pk, finding in found.items():
+        _see(problems[pk], finding, run, run.branch == project.default_branch)
     _clear(problems.values(), run, side)
     # If this run finished late, a later one may already show that what it found is gone.
     later = project.runs.filter(name=run.name, branch=run.branch, ordered_at__gt=run.ordered_at)
@@ -47,6 +43,21 @@ def record(run: Run) -> None:
         problem.is_gone = is_gone(problem, project)
         problem.is_regression &= not problem.is_gone
         problem.save()
+
+
+def _by_problem(project: Project, findings: list[Finding], run: Run) -> dict[int, Finding]:
+    """The worst finding of each problem. A finding that has no problem yet is given one."""
+    ids = identities.problem_ids(project.pk, map(identities.key, findings))
+    for finding in reversed(findings):
+        if identities.key(finding) not in ids:
+            problem = identities.adopt(project, finding) or project.problems.create(
+                fingerprint=finding.fingerprint,
+                fingerprint_v2=finding.fingerprint_v2,
+                last_seen_at=run.created_at,
+                found_severity=Severity.BENIGN,
+            )
+            ids[identities.key(finding)] = problem.pk
+    return {ids[identities.key(finding)]: finding for finding in reversed(findings)}
 
 
 def lock(project_id: int) -> Project:
@@ -161,8 +172,9 @@ def _reopen(problem: Problem, run: Run, what: str) -> None:
 def _clear(problems: Iterable[Problem], run: Run, side: Side) -> None:
     if side.report.verdict is Verdict.INCONCLUSIVE:
         return
-    present = {each for finding in side.report.findings for each in fingerprints(finding)}
-    absent = {problem.pk: problem for problem in problems if problem.fingerprint not in present}
+    keys = (key for finding in side.report.findings for key in identities.all_keys(finding))
+    present = set(identities.problem_ids(run.project_id, keys).values())
+    absent = {problem.pk: problem for problem in problems if problem.pk not in present}
     earlier = _presences_like(run).filter(as_of__lt=run.ordered_at)
     earlier.filter(state=State.GONE).update(as_of=run.ordered_at)
 
@@ -173,12 +185,14 @@ def _clear(problems: Iterable[Problem], run: Run, side: Side) -> None:
     side.report.passes = reports.passes_of(run)
 
     @cache
-    def side_of(shown_by: Run) -> Side:
-        return reports.side(shown_by, with_passes=False)
+    def side_of(shown_by: Run) -> tuple[Side, dict[str, int]]:
+        """Its report, and the problem of each of its findings."""
+        own = reports.side(shown_by, with_passes=False)
+        return own, identities.problem_ids(run.project_id, map(identities.key, own.report.findings))
 
     for presence in presences:
-        problem, found_in = absent[presence.problem_id], side_of(presence.shown_by)
-        own = [f for f in found_in.report.findings if f.fingerprint == problem.fingerprint]
+        problem, (found_in, ids) = absent[presence.problem_id], side_of(presence.shown_by)
+        own = [f for f in found_in.report.findings if ids.get(identities.key(f)) == problem.pk]
         if not any(why_unchecked(finding, found_in, side) for finding in own):
             presence.state, presence.as_of = State.GONE, run.ordered_at
             presence.save()

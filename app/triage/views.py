@@ -2,13 +2,14 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Count, Max
+from django.db.models import Count, Max, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from app.accounts.access import can_write, require_write, user_of, visible_projects, writers
+from app.runs.models import Finding, Run
 from app.runs.views.lookup import project_or_404
 from app.triage import decisions, queue
 from app.triage.decisions import Edit
@@ -120,7 +121,7 @@ def _page(
         "problem": problem,
         "form": form,
         "can_write": can_write(request, problem.project),
-        "finding": latest and latest.run.findings.filter(fingerprint=problem.fingerprint).first(),
+        "finding": latest and _finding_of(problem, latest.run),
         "models": [
             row | {"state": states.get(row["model_name"])}
             for row in by_model.order_by("model_name")
@@ -131,3 +132,10 @@ def _page(
         **more,
     }
     return render(request, "triage/problem.html", context, status=status)
+
+
+def _finding_of(problem: Problem, run: Run) -> Finding | None:
+    aliases = problem.aliases.values("fingerprint_v2")
+    own = Q(fingerprint=problem.fingerprint) if not problem.fingerprint_v2 else Q()
+    own &= Q(fingerprint_v2=problem.fingerprint_v2)
+    return run.findings.filter(own | Q(fingerprint_v2__in=aliases)).first()

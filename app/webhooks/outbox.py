@@ -24,7 +24,8 @@ def announce(event: str, problem: Problem, run: Run) -> None:
     details = {
         "project": webhook.project.slug,
         "problem": {"id": problem.pk, "url": problem_url, "severity": problem.severity}
-        | {"title": problem.title, "rule": problem.rule, "fingerprint": problem.fingerprint},
+        | {"title": problem.title, "rule": problem.rule, "fingerprint": problem.fingerprint}
+        | {"fingerprint_v2": problem.fingerprint_v2},
         "run": {"id": str(run.pk), "url": run_url, "name": run.name}
         | {"branch": run.branch, "commit": run.commit},
     }

@@ -7,6 +7,7 @@ from compiler_core.evidence import Event
 from compiler_core.options import Options
 from compiler_core.report import Finding, PassStatus, Report, Route, Severity, StageStatus
 from compiler_core.rules import CATALOGUE
+from compiler_core.rules.fingerprint_v2 import have_same_details
 
 _EVENTS = {rule.id: set(rule.on) for rule in CATALOGUE}
 # Reading the upload settles these.
@@ -20,7 +21,8 @@ _PADDED = {
     *(Event.PADDING_LEAK, Event.WRONG_RESULT_SIZE, Event.BOUNDED_RESULT_DIFFERS),
     *(Event.BOUNDED_RUN_FAILED, Event.SIZES_NOT_RUN),
 }
-_LOG_NOT_READ = ("not-a-compiler-log", "time-limit")
+FILE_NOT_CHECKED = "file-not-checked"
+_LOG_NOT_READ = ("not-a-compiler-log", "time-limit", FILE_NOT_CHECKED)
 
 
 class Side(NamedTuple):
@@ -34,9 +36,14 @@ def why_unchecked(finding: Finding, found_in: Side, other: Side) -> str:
     module = pair_modules(found_in.report, report).get(finding.module)
     # A report has one finding for each symptom, so one in another scope may stand for this one too.
     if finding.symptom and any(
-        f.symptom == finding.symptom and f.module == module for f in report.findings
+        (f.symptom, f.module, f.file) == (finding.symptom, module, finding.file)
+        and have_same_details(f, finding)
+        for f in report.findings
     ):
         return "it has the same symptom in another scope, which may be this one renamed"
+    if finding.rule == FILE_NOT_CHECKED:
+        is_a_gap = (file.matters and finding.file in ("", file.path) for file in report.files)
+        return "it did not check that file either" if any(is_a_gap) else ""
     is_from_a_log = finding.logged and not finding.logged.reproduced
     if is_from_a_log or (found_in.report.is_of_a_log and not finding.module):
         return _why_not_logged(finding, report)
@@ -94,12 +101,15 @@ def _why_not_run(
     if events & _COMPILED:
         return _why_not_ok(report, module, "compile")
     is_our_limit = finding.severity is Severity.UNKNOWN
-    if found_in.report.mode != report.mode and not is_our_limit:
-        return f"it ran in {report.mode} mode"
+    mode = report.of_graph(module).mode
+    if found_in.report.of_graph(finding.module).mode != mode and not is_our_limit:
+        return f"it ran in {mode} mode"
     own = [f for f in report.findings if module in ("", f.module) and not f.logged]
     if any(f.severity is Severity.UNKNOWN for f in own):
         return "part of it could not be checked"
-    if is_our_limit and any(t.outputs for t in report.targets if module in ("", t.name)):
+    if is_our_limit and any(
+        t.outputs for t in report.targets if module in ("", t.module or t.name)
+    ):
         return _why_narrower(found_in, other)
     stages = ("compile", "pad") if events & _PADDED else ("execute",)
     reasons = (_why_not_ok(report, module, stage) for stage in stages)

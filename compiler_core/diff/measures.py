@@ -12,7 +12,7 @@ Reading = tuple[str, str, Callable[[Report], float | None]]
 
 def clusters(old: Report, new: Report) -> list[Measure]:
     """A run whose cluster stage did not finish has no figure, which is not the same as none."""
-    noun = "Fusions" if new.modules else "Clusters"
+    noun = "Fusions" if any(not module.graph for module in new.modules) else "Clusters"
     reasons = dict.fromkeys(node.reason for report in (old, new) for node in report.unclustered)
 
     def outside(reason: str) -> Reading:

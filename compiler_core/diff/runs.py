@@ -14,6 +14,7 @@ from compiler_core.diff.modules import pair_modules
 from compiler_core.diff.result import ComparedFinding, Findings, GraphChanges, NodeChange, RunDiff
 from compiler_core.graph.index import CONTROL
 from compiler_core.report import Finding, Report, fingerprints
+from compiler_core.rules.fingerprint_v2 import is_same_failure
 
 MAX_LISTED_NODES = 1000
 
@@ -49,7 +50,8 @@ def graph_pairs(old: Report, new: Report) -> list[GraphPair]:
         pairs = [GraphPair("", "", old.graph.snapshot, new.graph.snapshot)]
     else:
         names, stored = pair_modules(old, new), {m.name: m.snapshot for m in new.modules}
-        paired = (module for module in old.modules if module.name in names)
+        are_graphs = {m.name: bool(m.graph) for m in new.modules}
+        paired = (m for m in old.modules if are_graphs.get(names.get(m.name, "")) == bool(m.graph))
         pairs = [
             GraphPair(m.name, names[m.name], m.snapshot, stored[names[m.name]]) for m in paired
         ]
@@ -62,7 +64,7 @@ def _findings(old: Side, new: Side) -> Findings:
     def is_the_same(a: Finding, b: Finding) -> bool:
         are_unpaired = a.module not in modules and b.module not in modules.values()
         is_there = not (a.module and b.module) or modules.get(a.module) == b.module or are_unpaired
-        return is_there and not fingerprints(a).isdisjoint(fingerprints(b))
+        return is_there and (is_same_failure(a, b) or _share_a_logged_message(a, b))
 
     found = Findings()
     for finding in new.report.findings:
@@ -77,6 +79,16 @@ def _findings(old: Side, new: Side) -> Findings:
     return found
 
 
+def _share_a_logged_message(a: Finding, b: Finding) -> bool:
+    """For a message of a log that joined a finding of the run, on one side or on both."""
+    if not any(f.logged and f.logged.fingerprint for f in (a, b)):
+        return False
+    if not (a.fingerprint_v2 and b.fingerprint_v2):
+        return not fingerprints(a).isdisjoint(fingerprints(b))
+    first, second = ({f.fingerprint_v2, f.logged and f.logged.fingerprint_v2} for f in (a, b))
+    return any(first & second)
+
+
 def _compared(finding: Finding, reason: str) -> ComparedFinding:
     return ComparedFinding(**msgspec.structs.asdict(finding), why_unchecked=reason)
 
@@ -89,6 +101,8 @@ def _graph(old: Report, new: Report, compare_graphs: CompareGraphs) -> GraphChan
             notes=["A log has no graph." if has_log else "A graph could not be read."]
         )
     if bool(old.modules) != bool(new.modules):
+        if any(module.graph for module in (*old.modules, *new.modules)):
+            return GraphChanges(notes=["One graph cannot be compared with several models."])
         return GraphChanges(notes=["A TensorFlow graph cannot be compared with an XLA module."])
     graph, kinds = GraphChanges(compared=True), Counter[Kind]()
     for pair in (pair for pair in pairs if pair.old != pair.new):
@@ -131,7 +145,8 @@ def _add_lone_modules(
     unread = [m for m in new.modules if m not in come and m.name not in compared]
     for what, modules in (("Removed", gone), ("Added", come), ("Not read on one side", unread)):
         if modules:
-            graph.notes.append(f"{what}: the module {phrases.listing(m.name for m in modules)}.")
+            listed = phrases.listing(m.name for m in modules)
+            graph.notes.append(f"{what}: the {new.module_noun} {listed}.")
 
 
 def _node_change(diff: GraphDiff, change: Change, module: str) -> NodeChange:

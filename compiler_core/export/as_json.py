@@ -1,12 +1,11 @@
 """One line for each file."""
 
-import json
 from collections.abc import Sequence
 from itertools import zip_longest
 
 import msgspec
 
-from compiler_core.export.result import Gates, Refusal, Result
+from compiler_core.export.result import Gates, Refusal, Result, to_json
 from compiler_core.report import Severity
 
 
@@ -15,8 +14,7 @@ def render(results: Sequence[Result], threshold: Severity, gates: Gates = ()) ->
         _fields(result) | ({"gate": msgspec.to_builtins(gate)} if gate else {})
         for result, gate in zip_longest(results, gates)
     )
-    # Escaped to ASCII: some readers split lines at U+2028, and a file name need not be valid UTF-8.
-    return "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines)
+    return "".join(map(to_json, lines))
 
 
 def _fields(result: Result) -> dict[str, object]:

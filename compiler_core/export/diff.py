@@ -1,6 +1,5 @@
 """The diff of two runs, for a terminal or a program."""
 
-import json
 from collections.abc import Callable, Iterator
 
 import msgspec
@@ -8,18 +7,18 @@ import msgspec
 from compiler_core import phrases
 from compiler_core.diff.result import AlignedPass, ComparedFinding, NodeChange, PassSide, RunDiff
 from compiler_core.diff.runs import graph_in_words
-from compiler_core.export.result import printable
+from compiler_core.export.result import inert, to_json
 
 SHOWN = 30
 _SIGNS = {"added": "+", "removed": "-"}
 
 
 def as_json(diff: RunDiff) -> str:
-    return json.dumps(msgspec.to_builtins(diff), separators=(",", ":")) + "\n"
+    return to_json(msgspec.to_builtins(diff))
 
 
 def as_text(diff: RunDiff) -> str:
-    return "".join(printable(line.replace("\n", " ")) + "\n" for line in _lines(diff))
+    return "".join(inert(line.replace("\n", " ")) + "\n" for line in _lines(diff))
 
 
 FORMATS: dict[str, Callable[[RunDiff], str]] = {"text": as_text, "json": as_json}

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from compiler_core import phrases
-from compiler_core.report import Finding, Module, Report, Verdict
+from compiler_core.report import File, Finding, Module, Report, Role, Verdict
 
 
 def facts(report: Report) -> Iterator[str]:
+    yield from _files(report)
     yield from _what_was_fed(report)
     if report.log and report.log.versions:
         yield f"The log names {phrases.listing(map(' '.join, report.log.versions.items()), 10)}."
@@ -25,14 +26,37 @@ def in_the_log(finding: Finding) -> Iterator[str]:
         return
     ranks = f", rank {phrases.listing(logged.ranks)}" if logged.ranks else ""
     again = {True: " Reproduced here.", False: " Not reproduced here.", None: ""}[logged.reproduced]
-    yield f"In the log: line {phrases.listing(map(str, finding.lines))}{ranks}.{again}"
+    lines = phrases.listing(map(str, finding.lines))
+    yield f"In {logged.log or 'the log'}: line {lines}{ranks}.{again}"
+    if logged.also_in:
+        yield f"Also in {phrases.listing(logged.also_in)}."
     if logged.frame:
         yield f"Your code: {logged.frame}"
-    yield from (f"With it, at line {later.line}: {later.message}" for later in logged.follow_ons)
+    for later in logged.follow_ons:
+        yield f"With it, at line {later.line}{later.log and f' of {later.log}'}: {later.message}"
+
+
+def file_groups(report: Report) -> list[list[File]]:
+    """The files that share a role and a reason, with those that matter first. None for a lone file."""
+    groups: dict[tuple[bool, int, str], list[File]] = {}
+    for file in report.files if len(report.files) > 1 else ():
+        key = not file.matters, list(Role).index(file.role), file.reason
+        groups.setdefault(key, []).append(file)
+    return [groups[key] for key in sorted(groups)]
 
 
 def is_notable(module: Module) -> bool:
     return module.verdict not in (Verdict.CLEAN, Verdict.BENIGN)
+
+
+def _files(report: Report) -> Iterator[str]:
+    for role, label in ((Role.MODEL, "Checked"), (Role.LOG, "Read as logs"), (Role.INPUTS, "Fed")):
+        paths = [file.path for file in report.files if file.role is role and not file.reason]
+        if paths and len(report.files) > 1:
+            yield f"{label}: {phrases.listing(paths)}."
+    for group in file_groups(report):
+        if group[0].role is Role.IGNORED:
+            yield f"Left out: {phrases.listing((f.path for f in group), 3)}. {group[0].reason}"
 
 
 def _what_was_fed(report: Report) -> Iterator[str]:

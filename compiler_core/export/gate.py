@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from compiler_core import phrases
 from compiler_core.export.markdown import plain
-from compiler_core.export.result import printable
+from compiler_core.export.result import inert
 from compiler_core.gate import Gate, GatedProblem
 
 
@@ -18,14 +18,14 @@ def as_text(gate: Gate) -> str:
             f"    | {message}",
             f"    {problem.url}",
         ]
-    return "".join(printable(line.replace("\n", " ")) + "\n" for line in [*lines, *_rest(gate)])
+    return "".join(inert(line.replace("\n", " ")) + "\n" for line in [*lines, *_rest(gate)])
 
 
 def as_markdown(gate: Gate) -> str:
     blocks = [f"**Gate {_outcome(gate)}.** {plain(gate.reason)} [Open the run](<{gate.url}>)"]
     items = (f"- {what}, {p.severity}: [{plain(p.title)}](<{p.url}>)" for what, p in _notable(gate))
     blocks += ["\n".join(items), *map(str.strip, _rest(gate))]
-    return printable("\n\n".join(filter(None, blocks))) + "\n"
+    return inert("\n\n".join(filter(None, blocks))) + "\n"
 
 
 def _outcome(gate: Gate) -> str:

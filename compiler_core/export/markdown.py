@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 
 from compiler_core.export.facts import facts, in_the_log
-from compiler_core.export.result import Refusal, Result, printable
+from compiler_core.export.result import Refusal, Result, inert
 from compiler_core.report import STAGE_NAMES, Report, Severity, advice_parts
 
 
 def render(results: Sequence[Result], threshold: Severity) -> str:
-    return "".join(printable("\n\n".join(_blocks(result))) + "\n\n" for result in results)
+    return "".join(inert("\n\n".join(_blocks(result))) + "\n\n" for result in results)
 
 
 def _blocks(result: Result) -> Iterator[str]:
@@ -54,7 +54,7 @@ def _modules(report: Report) -> str:
         + " |"
         for module in report.modules
     )
-    head = ["Module", "Verdict", *STAGE_NAMES]
+    head = [report.module_noun.title(), "Verdict", *STAGE_NAMES]
     return "\n".join([f"| {' | '.join(head)} |", "|---" * len(head) + "|", *rows])
 
 

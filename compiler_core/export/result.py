@@ -1,3 +1,4 @@
+import json
 import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, get_args
@@ -12,6 +13,9 @@ THRESHOLDS: tuple[Threshold, ...] = get_args(Threshold)
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+
+# GitHub Actions obeys a line that starts with "::", and it, Azure and TeamCity "##name[" anywhere.
+_CI_COMMAND = re.compile(r"^([^\S\n]*)(?=::)|(##\w*)(?=\[)", re.MULTILINE)
 
 
 class Refusal(NamedTuple):
@@ -32,3 +36,15 @@ def failing(report: Report, threshold: Severity) -> list[Finding]:
 def printable(text: str) -> str:
     """Control characters written out, since terminals obey them and XML and PostgreSQL refuse them."""
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def inert(text: str) -> str:
+    """Printable text in which a backslash breaks up whatever a CI runner would take as a command."""
+    return _CI_COMMAND.sub(lambda found: f"{found[0]}\\", printable(text))
+
+
+def to_json(data: object, indent: int | None = None) -> str:
+    """JSON and a line feed, spelt so that neither a line reader nor a CI runner misreads it."""
+    # Escaped to ASCII: some readers split lines at U+2028, and a file name need not be valid UTF-8.
+    text = json.dumps(data, indent=indent, separators=None if indent else (",", ":"))
+    return re.sub(r"#(?=\w*\[)", r"\\u0023", text) + "\n"

@@ -1,14 +1,22 @@
-"""SARIF 2.1.0, for code scanning."""
+"""SARIF 2.1.0, as GitHub's code scanning reads it."""
 
-import json
-from collections.abc import Sequence
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
+from pathlib import PurePosixPath
+from typing import Any
 from urllib.parse import quote
 
-from compiler_core.export.result import Gates, Refusal, Result
-from compiler_core.gate import Gate
+from compiler_core.export.result import Gates, Refusal, Result, to_json
+from compiler_core.gate import Gate, GatedProblem
 from compiler_core.report import Finding, Report, Severity
+from compiler_core.rules import CATALOGUE
 
+SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
+MAX_DESCRIPTION = 1024
+_ADVICE = {rule.id: rule.advice for rule in CATALOGUE}
 LEVELS = {
     Severity.BENIGN: "note",
     Severity.HAZARD: "warning",
@@ -25,56 +33,79 @@ def render(results: Sequence[Result], threshold: Severity, gates: Gates = ()) ->
     notices = [
         {
             "level": "error",
-            "message": {"text": refusal.error},
+            "message": _message(refusal.error),
             "locations": [{"physicalLocation": _file(refusal.name)}],
         }
         for refusal in refusals
+    ]
+    found = [
+        each
+        for report, gate in zip_longest(results, gates)
+        if isinstance(report, Report)
+        for each in _results(report, gate)
     ]
     run = {
         "tool": {"driver": {"name": "Graphtriage", "rules": list(rules.values())}},
         "invocations": [
             {"executionSuccessful": not refusals, "toolExecutionNotifications": notices}
         ],
-        "results": [
-            _result(report, finding) | (_standing(finding, gate) if gate else {})
-            for report, gate in zip_longest(results, gates)
-            if isinstance(report, Report)
-            for finding in report.findings
-        ],
+        # GitHub ignores `suppressions`, and closes an alert only when its result is absent.
+        "results": [result for result in found if "suppressions" not in result],
+        "properties": {"accepted": [result for result in found if "suppressions" in result]},
     }
-    return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+    return to_json({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2)
+
+
+def _message(text: str) -> dict[str, str]:
+    """In SARIF's plain text, square brackets would start a link, and braces a placeholder."""
+    return {"text": re.sub(r"[{}]", r"\g<0>\g<0>", re.sub(r"[\\\[\]]", r"\\\g<0>", text))}
 
 
 def _rule(finding: Finding) -> dict[str, object]:
+    meaning = finding.meaning or finding.title
     return {
         "id": finding.rule,
-        "shortDescription": {"text": finding.title},
-        "fullDescription": {"text": finding.meaning},
+        "shortDescription": _message(finding.title),
+        "fullDescription": _message(meaning[:MAX_DESCRIPTION]),
+        "help": _message(f"{meaning}\n\n{_ADVICE.get(finding.rule, finding.advice)}"),
     }
 
 
-def _result(report: Report, finding: Finding) -> dict[str, object]:
-    # In SARIF's plain text, square brackets would start a link.
-    message = f"{finding.title}.\n{finding.message}\n{finding.advice}"
-    return {
-        "ruleId": finding.rule,
-        "level": LEVELS[finding.severity],
-        "message": {"text": message.replace("\\", "\\\\").replace("[", r"\[").replace("]", r"\]")},
-        "locations": [_location(report, finding)],
-        "partialFingerprints": {"graphtriage/v1": finding.fingerprint},
-        "occurrenceCount": finding.count,
-        "properties": {
-            "severity": finding.severity,
-            "basis": finding.basis,
-            "pass": finding.pass_name,
-            "module": finding.module,
-        },
-    }
+def _results(report: Report, gate: Gate | None) -> Iterator[dict[str, Any]]:
+    occurrences = Counter[str]()
+    for finding in report.findings:
+        identity = finding.fingerprint_v2 or finding.fingerprint
+        occurrences[identity] += 1
+        hashed = hashlib.sha256(f"{report.input.name}\n{identity}".encode(errors="replace"))
+        fingerprints = {
+            # The only one that GitHub tells alerts apart by.
+            "primaryLocationLineHash": f"{hashed.hexdigest()[:16]}:{occurrences[identity]}",
+            "graphtriage/v1": finding.fingerprint,
+            **({"graphtriage/v2": finding.fingerprint_v2} if finding.fingerprint_v2 else {}),
+        }
+        yield {
+            "ruleId": finding.rule,
+            "level": LEVELS[finding.severity],
+            "message": _message(f"{finding.title}.\n{finding.message}\n{finding.advice}"),
+            "locations": [_location(report, finding)],
+            "partialFingerprints": fingerprints,
+            "occurrenceCount": finding.count,
+            "properties": {
+                "severity": finding.severity,
+                "basis": finding.basis,
+                "pass": finding.pass_name,
+                "module": finding.module,
+            },
+        } | (_standing(finding, gate) if gate else {})
 
 
 def _standing(finding: Finding, gate: Gate) -> dict[str, object]:
+    def is_its(problem: GatedProblem) -> bool:
+        own = finding.fingerprint, finding.fingerprint_v2
+        return (problem.fingerprint, problem.fingerprint_v2) == own
+
     listed = (*gate.new, *gate.unknown, *gate.minor, *gate.known, *gate.accepted)
-    problem = next((each for each in listed if each.fingerprint == finding.fingerprint), None)
+    problem = next(filter(is_its, listed), None)
     if problem is None:  # A run that has no gate lists nothing.
         return {}
     common: dict[str, object] = {"level": LEVELS[problem.severity], "hostedViewerUri": problem.url}
@@ -86,17 +117,30 @@ def _standing(finding: Finding, gate: Gate) -> dict[str, object]:
 
 
 def _location(report: Report, finding: Finding) -> dict[str, object]:
-    inner = next((module.file for module in report.modules if module.name == finding.module), "")
-    beside = report.log.name if report.log and finding.logged else ""
-    physical = _file(beside or report.input.name)
-    # A line of a file inside a folder or archive is no line of the upload.
-    if finding.lines and (beside or not inner):
-        physical["region"] = {"startLine": finding.lines[0], "startColumn": finding.column or 1}
+    path, has_lines = _path(report, finding)
+    is_placed = has_lines and finding.lines
+    line, column = (finding.lines[0], finding.column or 1) if is_placed else (1, 1)
+    region = {"startLine": line, "startColumn": column, "endLine": line, "endColumn": column + 1}
     return {
-        "physicalLocation": physical,
+        "physicalLocation": _file(path) | {"region": region},
         "logicalLocations": [{"fullyQualifiedName": node} for node in finding.nodes],
     }
 
 
+def _path(report: Report, finding: Finding) -> tuple[str, bool]:
+    """The file to point at, and whether the finding's lines are that file's."""
+    inner = next((m.file for m in report.modules if m.name == finding.module), finding.file)
+    if finding.logged and report.log:
+        log = next((each for each in report.logs if each.name == finding.logged.log), report.log)
+        if not log.is_in_upload:
+            return log.name or report.input.name, True
+        inner = log.name
+    if not report.input.is_folder:
+        return report.input.name, not inner
+    # GitHub shows no alert on a folder.
+    inner = inner or next((f.path for f in report.files if f.role == "model" and not f.reason), "")
+    return str(PurePosixPath(report.input.name, inner)), True
+
+
 def _file(name: str) -> dict[str, object]:
-    return {"artifactLocation": {"uri": quote(name, errors="replace")}}
+    return {"artifactLocation": {"uri": quote(name.removeprefix("./"), errors="replace")}}

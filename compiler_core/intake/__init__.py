@@ -1,6 +1,7 @@
-"""Tell an upload's format by its content, unpack it, and enforce the limits on it."""
+"""Tell each file's format by its content, unpack archives, and enforce the limits on an upload."""
 
-from compiler_core.intake.formats import identify
-from compiler_core.intake.upload import Upload, receive
+from compiler_core.intake.contents import Contents
+from compiler_core.intake.formats import detect
+from compiler_core.intake.upload import Staged, sort, stage
 
-__all__ = ["Upload", "identify", "receive"]
+__all__ = ["Contents", "Staged", "detect", "sort", "stage"]

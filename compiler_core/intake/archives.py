@@ -3,6 +3,7 @@
 import bz2
 import errno
 import gzip
+import io
 import lzma
 import re
 import stat
@@ -14,21 +15,65 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
+import zstandard
+
 from compiler_core import phrases
 from compiler_core.errors import RefusedInput
 from compiler_core.limits import MIB, Limits
+
+
+class _ZstdFile(io.RawIOBase):
+    """Reads every frame of a zstd file. zstandard's own reader ends silently where one is cut off."""
+
+    # A few bytes can expand to 128 KiB, so this bounds what one step returns to about 32 MiB.
+    STEP_BYTES = 1024
+
+    def __init__(self, path: Path) -> None:
+        self._file = path.open("rb")
+        self._frame: Any = None
+        self._unused, self._ready = b"", memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while not self._ready:
+            if not (packed := self._unused or self._file.read(self.STEP_BYTES)):
+                if self._frame:
+                    raise EOFError("it ends inside a zstd frame")
+                return 0
+            self._frame = self._frame or zstandard.ZstdDecompressor().decompressobj()
+            self._ready, self._unused = memoryview(self._frame.decompress(packed)), b""
+            if self._frame.eof:
+                self._frame, self._unused = None, self._frame.unused_data
+        size = min(len(buffer), len(self._ready))
+        buffer[:size], self._ready = self._ready[:size], self._ready[size:]
+        return size
+
+    def close(self) -> None:
+        self._file.close()
+        super().close()
+
 
 DECOMPRESSORS: dict[str, Callable[..., Any]] = {
     "gzip": gzip.open,
     "bzip2": bz2.open,
     "xz": lzma.open,
+    "zstd": lambda path, mode: io.BufferedReader(_ZstdFile(path)),
 }
-DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, UnicodeError)
+DAMAGE = (
+    *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, zstandard.ZstdError),
+    *(EOFError, UnicodeError),
+)
 KERAS_CONFIG = "config.json"
 KERAS_WEIGHTS = ("model.weights.h5", "model.weights.npz")
 MAX_DEPTH = 40
 ZIP_DEFLATE64, ZIP_UTF8_FLAG = 9, 1 << 11
 MAX_TAR_HEADER_BYTES = MIB
+# What a compressed file that is no tar is unpacked as.
+SINGLE_FILE = "unpacked"
+# `submit` packs an empty member with this PAX header in place of a file that it could not read.
+UNREAD_HEADER = "GRAPHTRIAGE.unread"
 
 
 class Unpacker:
@@ -38,6 +83,8 @@ class Unpacker:
         self._limits = limits
         self._bytes = 0
         self._members = 0
+        self._repeats = 0
+        self.unread: set[Path] = set()
 
     def is_keras_archive(self, path: Path) -> bool:
         """Keras reads these itself, in the sandbox, so only the declared sizes are checked here."""
@@ -63,7 +110,7 @@ class Unpacker:
                 if is_tar:
                     self._unpack_tar(stream, folder)
                 else:
-                    self._write(stream, _place(folder, "unpacked"))
+                    self._write(stream, _place(folder, SINGLE_FILE))
 
     def _unpack_zip(self, path: Path, folder: Path) -> None:
         with zipfile.ZipFile(path) as archive:
@@ -82,20 +129,27 @@ class Unpacker:
                 self._count(0 if member.isfile() else member.size, 1)
                 source = archive.extractfile(member) if member.isfile() else None
                 if source:
-                    self._write(source, _place(folder, member.name))
+                    place = self._write(source, _place(folder, member.name))
+                    if UNREAD_HEADER in member.pax_headers:
+                        self.unread.add(place)
                 elif not member.isdir():
                     raise _not_a_file(member.name)
         # A checksum comes last, and is only verified when the stream is read to its end.
         while chunk := stream.read(MIB):
             self._count(len(chunk), 0)
 
-    def _write(self, source: IO[bytes], destination: Path) -> None:
+    def _write(self, source: IO[bytes], destination: Path) -> Path:
         destination.parent.mkdir(parents=True, exist_ok=True)
+        if destination.is_file():
+            # An archive may hold one name twice. The later file keeps it, as with tar.
+            self._repeats += 1
+            destination.rename(destination.with_name(f"({self._repeats}) {destination.name}"))
         with destination.open("wb") as file:
             # What is read counts, not what the header claims.
             while chunk := source.read(MIB):
                 self._count(len(chunk), 0)
                 file.write(chunk)
+        return destination
 
     def _count(self, size: int, members: int) -> None:
         self._bytes += size
@@ -106,6 +160,12 @@ class Unpacker:
         if self._members > self._limits.archive_members:
             limit = phrases.count(self._limits.archive_members, "file")
             raise RefusedInput(f"This archive holds more than the limit of {limit}.")
+
+
+def is_npz(path: Path) -> bool:
+    with _explaining_damage(), zipfile.ZipFile(path) as archive:
+        names = archive.namelist()
+    return bool(names) and all(name.endswith(".npy") and "/" not in name for name in names)
 
 
 class _BoundedTarInfo(tarfile.TarInfo):

@@ -1,6 +1,5 @@
 """Tell what a file is from its bytes. Its name plays no part."""
 
-import codecs
 import mmap
 import re
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import NamedTuple
 
 from compiler_core import phrases
 from compiler_core.errors import RefusedInput
-from compiler_core.intake import wire
+from compiler_core.intake import decoding, wire
 from compiler_core.logs import headers, json_lines
 
 HEAD_BYTES = 1 << 16
@@ -31,6 +30,7 @@ ARCHIVES = {
     rb"\x1f\x8b": "gzip",
     rb"BZh[1-9]1AY": "bzip2",
     rb"\xfd7zXZ\x00": "xz",
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": "zstd",
     rb".{257}ustar": "tar",
 }
 FOREIGN = {
@@ -44,8 +44,8 @@ FOREIGN = {
     rb"\x80[\x02-\x05]": "a Python pickle",
     rb"GGUF": "a GGUF model",
     rb".{4}\x00{4}\{\"": "a safetensors file, which holds weights but no graph",
-    rb"7z\xbc\xaf|Rar!|\x28\xb5\x2f\xfd": "an archive of a kind other than zip or tar",
 }
+UNREADABLE_ARCHIVE = re.compile(rb"7z\xbc\xaf|Rar!|\x04\x22\x4d\x18")
 TEXT_KINDS = {
     r"(node|library|versions|debug_info)\s*:?\s*[{<\[]": "graphdef",
     r"(meta_info_def|graph_def)\s*:?\s*[{<]": "metagraph",
@@ -60,39 +60,53 @@ FOREIGN_TEXT = {
 }
 
 
-class Format(NamedTuple):
+class OtherKindOfFile(RefusedInput):
+    """The file shows no sign of being a model, a log or an archive, whole or damaged."""
+
+
+class EmptyFile(OtherKindOfFile):
+    """The file holds nothing, or only blank space."""
+
+
+class FileType(NamedTuple):
     kind: str  # One of the values of ARCHIVES or TEXT_KINDS, of XLA_KINDS, or "text".
-    encoding: str = ""  # Empty for a binary file.
+    is_text: bool = False
 
     @property
     def is_archive(self) -> bool:
         return self.kind in ARCHIVES.values()
 
 
-def identify(path: Path) -> Format:
+def detect(path: Path) -> FileType:
     """Raises RefusedInput, naming what the file is instead."""
     if path.stat().st_size == 0:
-        raise RefusedInput("This file is empty (0 bytes). Check that the export finished.")
+        raise EmptyFile("This file is empty (0 bytes). Check that the export finished.")
     with path.open("rb") as file:
         # Not closed here: the views into it outlive this block if an error is raised.
         data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
     head = bytes(data[:HEAD_BYTES])
     if kind := _first_match(ARCHIVES, head):
-        return Format(kind)
+        return FileType(kind)
+    if UNREADABLE_ARCHIVE.match(head):
+        raise RefusedInput("This is an archive of a kind other than zip or tar. Pack it again.")
     if head.startswith(b"\x89HDF"):
-        raise RefusedInput(LEGACY_KERAS)
+        # Without this attribute it holds only weights or data.
+        is_a_model = re.search(b"model_config", data)
+        raise (RefusedInput if is_a_model else OtherKindOfFile)(LEGACY_KERAS)
     if kind := _binary_kind(data):
-        return Format(kind)
+        return FileType(kind)
     if what := _first_match(FOREIGN, head) or _foreign_message(data):
-        raise RefusedInput(f"This is {what}. {ACCEPTED}")
+        raise OtherKindOfFile(f"This is {what}. {ACCEPTED}")
     if head.startswith(b"ML\xefR"):
-        return Format("stablehlo")
+        return FileType("stablehlo")
     if kind := wire.hlo_kind(data):
         _refuse_if_cut_off("XLA module", data, wire.missing_hlo_bytes(data))
-        return Format(kind)
+        return FileType(kind)
     if wire.is_graph_without_nodes(data):
-        raise RefusedInput("This graph has no nodes. Check that the export wrote the right graph.")
-    return _text_format(head)
+        raise OtherKindOfFile(
+            "This graph has no nodes. Check that the export wrote the right graph."
+        )
+    return _type_of_text(path)
 
 
 def _first_match(patterns: dict[bytes, str], head: bytes) -> str:
@@ -125,22 +139,22 @@ def _foreign_message(data: memoryview) -> str:
     return "an ONNX model" if wire.is_onnx(data) else ""
 
 
-def _text_format(head: bytes) -> Format:
-    encoding = _encoding(head)
-    text = head.decode(encoding, errors="replace")
+def _type_of_text(path: Path) -> FileType:
+    with decoding.open_text(path) as file:
+        text = file.read(HEAD_BYTES)
     start = "\n".join(line for line in map(str.strip, text.splitlines()) if line[:1] not in "#")
     for pattern, kind in TEXT_KINDS.items():
         if re.match(pattern, start):
-            return Format(kind, encoding)
+            return FileType(kind, is_text=True)
     if not text.strip():
-        raise RefusedInput("This file holds only blank space. Check that the export finished.")
+        raise EmptyFile("This file holds only blank space. Check that the export finished.")
     # By their share, since a log may have stray bytes, colours and backspaces.
     if len(_NOT_TEXT.findall(text)) > BINARY_SHARE * len(text) and ".cc:" not in text:
-        raise RefusedInput(f"This binary file is no graph or module, or is damaged. {ACCEPTED}")
+        raise OtherKindOfFile(f"This binary file is no graph or module, or is damaged. {ACCEPTED}")
     for pattern, what in FOREIGN_TEXT.items():
         if re.match(pattern, start) and not ("JSON" in what and _is_a_log(text)):
-            raise RefusedInput(f"This is {what}. {ACCEPTED}")
-    return Format("text", encoding)
+            raise OtherKindOfFile(f"This is {what}. {ACCEPTED}")
+    return FileType("text", is_text=True)
 
 
 def _is_a_log(text: str) -> bool:
@@ -150,19 +164,3 @@ def _is_a_log(text: str) -> bool:
         return True
     starts = (line[: headers.SEARCHED_CHARACTERS] for line in lines)
     return any(headers.start_of_a_message(start) == 0 for start in starts)
-
-
-def encoding_of(path: Path) -> str:
-    """For a file that its name shows to be text."""
-    with path.open("rb") as file:
-        return _encoding(file.read(HEAD_BYTES))
-
-
-def _encoding(head: bytes) -> str:
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if re.match(rb"([\t-\xff]\x00){4}", head):
-        return "utf-16-le"
-    return "utf-16-be" if re.match(rb"(\x00[\t-\xff]){4}", head) else "utf-8-sig"

@@ -13,7 +13,7 @@ from pathlib import Path
 import re2
 
 from compiler_core.intake.pasted import Line, Reader
-from compiler_core.logs.decoding import open_text, with_plain_ends
+from compiler_core.logs.line_ends import open_lines, with_plain_ends
 
 # Apart, since RE2 skips ahead to a pattern's first letters only if it has no alternatives to them.
 _SIGNS_OF_A_MODULE = [
@@ -102,14 +102,12 @@ class _Head:
         return goes_on or code.lstrip().startswith(_GOES_ON)
 
 
-def find(path: Path, encoding: str) -> Iterator[Found]:
-    if encoding.startswith("utf-8") and not _has_a_sign_anywhere(path):
+def modules_in(path: Path) -> Iterator[Found]:
+    if not _has_a_sign_anywhere(path):
         return
     scanner, first = _Scanner(), 1
     # Going line by line is slow, so a long log is searched that way only near a sign of a module.
-    for (text, has_sign), (_, next_has_sign) in pairwise(
-        chain(_blocks(path, encoding), [("", False)])
-    ):
+    for (text, has_sign), (_, next_has_sign) in pairwise(chain(_blocks(path), [("", False)])):
         if has_sign or next_has_sign or not scanner.is_idle:
             for number, line in enumerate(text.removesuffix("\n").split("\n"), first):
                 for drawn in line.rsplit("\r", MAX_REDRAWS):
@@ -120,9 +118,9 @@ def find(path: Path, encoding: str) -> Iterator[Found]:
     yield from scanner.take()
 
 
-def _blocks(path: Path, encoding: str) -> Iterator[tuple[str, bool]]:
+def _blocks(path: Path) -> Iterator[tuple[str, bool]]:
     """Whole lines, except that a very long one comes in parts unless it is an instruction."""
-    with open_text(path, encoding) as file:
+    with open_lines(path) as file:
         while text := file.read(BLOCK_CHARACTERS):
             text += file.readline(BLOCK_CHARACTERS)
             last = text[text.rfind("\n") + 1 :][:SEARCHED_CHARACTERS]

@@ -1,14 +1,37 @@
-"""File names, after an archiver, a file system or an editor has changed them."""
+"""What file names suggest, also after an archiver, a file system or an editor has changed them."""
 
 import re
 import unicodedata
 from pathlib import Path
 
-# What macOS, Windows and WSL leave in a folder. AppleDouble files start with a dot.
-LITTER = re.compile(
-    r"__MACOSX|\..*|Icon\r|Thumbs\.db|desktop\.ini|\$RECYCLE\.BIN|.*[:\uf03a]Zone\.Identifier",
-    re.IGNORECASE,
+# What macOS, Windows, WSL and developers' tools leave in a folder.
+CLUTTER = re.compile(
+    r"__MACOSX|\._.*|\.DS_Store|Icon\r|Thumbs\.db|desktop\.ini|\$RECYCLE\.BIN|\.Trash.*"
+    r"|.*[:\uf03a]Zone\.Identifier|\.(git|hg|svn|venv|tox|idea|vscode|ipynb_checkpoints)"
+    r"|\.(mypy|ruff|pytest)_cache|__pycache__",
+    re.IGNORECASE | re.DOTALL,
 )
+_PACKED = r"(\.(gz|bz2|xz|zst))?$"
+OF_A_MODEL = re.compile(r"(?i)\.(pb|pbtxt|meta|keras|hlo|mlir|mlirbc|stablehlo)" + _PACKED)
+OF_A_CHECKPOINT = re.compile(r"(?i)(\.index|-\d{5}-of-\d{5}|(^|/)variables)$")
+OF_A_LOG = re.compile(r"(?i)(\.(log|out|err)|(^|/)std(out|err))([.-][\d_.-]+)?" + _PACKED)
+OF_AN_ARCHIVE = re.compile(r"(?i)\.(zip|tar|tgz|gz|bz2|xz|zst|npz)$")
+# These may quote an error without being the output of any run.
+OF_A_DOCUMENT = re.compile(
+    r"(?i)\.(py|pyi|sh|bat|ps1|c|cc|cpp|cu|h|js|ll|ptx|md|rst|tex|ya?ml|toml|ini|cfg|gin|xml|svg"
+    r"|diff|patch)$|(^|/)(readme|licen[cs]e|changelog|dockerfile|makefile)(\.txt)?$"
+)
+# Protobuf files that TensorFlow writes beside a model, and that hold no graph.
+OF_METADATA = re.compile(
+    r"(?i)(fingerprint|keras_metadata|debug_info|tfhub_module|\.xplane|_stats|overview_page"
+    r"|input_pipeline)\.pb$"
+)
+
+
+def suggests_an_input(name: str) -> bool:
+    """Whether a file of this name is expected to be a model, a part of one, a log or an archive."""
+    patterns = OF_A_MODEL, OF_A_CHECKPOINT, OF_A_LOG, OF_AN_ARCHIVE
+    return any(pattern.search(name) for pattern in patterns) and not OF_METADATA.search(name)
 
 
 def folded(name: str) -> str:
@@ -17,9 +40,13 @@ def folded(name: str) -> str:
 
 
 def shown(path: Path, folder: Path) -> str:
-    """Without the bytes that are no UTF-8, which a report could not hold."""
-    name = path.relative_to(folder).as_posix()
-    return name.encode(errors="surrogateescape").decode(errors="replace")
+    """The path within the folder, fit for a report."""
+    return readable(path.relative_to(folder).as_posix())
+
+
+def readable(name: str) -> str:
+    """The name with its bytes that are no UTF-8 spelt out, since a report could not hold them."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def as_dumped(name: str) -> str:

@@ -1,14 +1,42 @@
-"""A text that is no TensorFlow graph: a log, XLA modules, or a log with modules in it."""
+"""Texts that may be logs, and the signs that tell a log from other text."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
+import re2
+
+from compiler_core.limits import MIB
+from compiler_core.logs.line_ends import open_lines
+
+SAMPLE_CHARACTERS = 1 << 16
+FEWEST_WORDS, MOST_PHRASES = 100, 0.01
+_SIGNS_OF_A_LOG = [
+    re2.compile(sign) for sign in (rb"Traceback \(most recent call last\)", rb"\.cc:\d+\] ")
+]
+
 
 @dataclass(frozen=True)
-class Text:
-    """It is read where it lies, since no engine sees it and it may be large."""
+class LogFile:
+    """A UTF-8 text that may be a log. No engine sees it, so it is read where it lies."""
 
     path: Path
-    encoding: str
     name: str = ""
     module_lines: tuple[range, ...] = ()
+    is_named_as_log: bool = False  # It came as --log, or in the form's field for a log.
+
+
+def has_log_messages(path: Path) -> bool:
+    """Whether a traceback or a message of the native logger stands anywhere in the file."""
+    with path.open("rb") as file:
+        while data := file.read(MIB) + file.readline(MIB):
+            if any(sign.search(data) for sign in _SIGNS_OF_A_LOG):
+                return True
+    return False
+
+
+def is_word_list(path: Path) -> bool:
+    """True for a vocabulary or a list of labels, in which 'Killed' is only a word."""
+    with open_lines(path) as file:
+        lines = file.read(SAMPLE_CHARACTERS).splitlines()
+    phrases = sum(" " in line.strip() for line in lines)
+    return len(lines) >= FEWEST_WORDS and phrases <= MOST_PHRASES * len(lines)

@@ -1,83 +1,97 @@
-"""Bring a file, an archive or a folder into a job's folder, in one layout."""
+"""Sort an upload, and bring each of its models into a job's folder, in one layout."""
 
 import errno
 import hashlib
-import os
 import shutil
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from compiler_core import phrases
 from compiler_core.errors import RefusedInput
-from compiler_core.intake import formats, layout, modules, names
-from compiler_core.intake.archives import Unpacker
-from compiler_core.intake.modules import ModuleFile
-from compiler_core.intake.text import Text
+from compiler_core.intake import decoding, names
+from compiler_core.intake.contents import Contents, GraphSource, Values
+from compiler_core.intake.modules import ModuleFile, ModuleWriter
+from compiler_core.intake.sorting import Sorter
 from compiler_core.limits import Limits
-from compiler_core.logs.decoding import copy_as_utf8
 
 FOLDER = "upload"
-MAX_NESTING = 3
 
 
 @dataclass(frozen=True)
-class Upload:
-    """Paths are relative to the job's folder."""
+class Staged:
+    """A graph, or XLA modules, ready for an engine. Paths are relative to the job's folder."""
 
     kind: str
-    sha256: str
-    size: int
-    path: str
+    path: str = ""
     is_text: bool = False
     checkpoint: str = ""
     assets: str = ""
-    chosen: str = ""  # Which file of a folder or archive is the model.
-    modules: tuple[ModuleFile, ...] = ()  # In place of `path`, for XLA.
-    notes: tuple[str, ...] = ()
-    text: Text | None = None
+    modules: tuple[ModuleFile, ...] = ()  # In place of `path`.
 
 
-def receive(source: Path, job: Path, limits: Limits) -> Upload:
+def sort(
+    source: Path,
+    scratch: Path,
+    module_job: Path,
+    limits: Limits,
+    *,
+    name: str = "",
+    log: Path | None = None,
+    log_name: str = "",
+    inputs: Path | None = None,
+) -> Contents:
+    """Finds the models, logs and inputs in a file or folder. Raises RefusedInput if it has none.
+
+    Archives are unpacked into `scratch`, and XLA modules are written into `module_job`.
+    """
     if not (source.is_file() or source.is_dir()):
         raise RefusedInput("There is no such file or folder.")
-    try:
-        return _receive(source, job, limits)
-    except PermissionError as error:
-        raise RefusedInput(
-            f"'{Path(error.filename).name}' cannot be read: no permission."
-        ) from error
-    except OSError as error:
-        if error.errno != errno.ENAMETOOLONG:
-            raise
-        raise RefusedInput("The name of a file here is too long. Shorten it.") from error
-    finally:
-        shutil.rmtree(job / "unpacked", ignore_errors=True)
+    contents = Contents(names.readable(name or source.name))
+    with _explaining_file_errors():
+        scratch.mkdir(parents=True, exist_ok=True)
+        sorter = Sorter(contents, scratch, ModuleWriter(module_job, FOLDER), limits)
+        if source.is_file():
+            contents.size = check_size([source], limits.upload_bytes)
+        sorter.sort(source, contents.name)
+        if not (contents.graphs or contents.modules or contents.texts):
+            raise contents.refusal()
+        _measure(contents, source, sorter.paths, limits)
+        if len(sorter.paths) <= 1:
+            contents.modules = {replace(m, file=""): file for m, file in contents.modules.items()}
+        if log:
+            _add_log(contents, sorter, log, names.readable(log_name or log.name), limits)
+    if inputs:
+        contents.values.append(Values(_unused(contents, names.readable(inputs.name)), inputs, True))
+    return contents
+
+
+def stage(graph: GraphSource, job: Path, limits: Limits) -> Staged:
+    """Copies a graph and its companions into the job."""
+    with _explaining_file_errors():
+        check_size(list(graph.files.values()), limits.unpacked_bytes)
+        for place, path in graph.files.items():
+            destination = job / FOLDER / place
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            if graph.is_text and place == graph.main:
+                decoding.copy_for_an_engine(path, destination)
+            else:
+                shutil.copyfile(path, destination)
+    return Staged(
+        kind=graph.kind,
+        path=f"{FOLDER}/{graph.main}",
+        is_text=graph.is_text,
+        checkpoint=graph.checkpoint and f"{FOLDER}/{graph.checkpoint}",
+        assets=f"{FOLDER}/assets",
+    )
 
 
 def receive_values(source: Path, job: Path, limits: Limits) -> str:
-    """The owner's real inputs, as an .npz file."""
+    """Copies the user's real inputs, an .npz file, into the job. Returns their path there."""
     check_size([source], limits.upload_bytes)
     shutil.copyfile(source, job / FOLDER / "inputs.npz")
     return f"{FOLDER}/inputs.npz"
-
-
-def receive_log(source: Path, job: Path, limits: Limits, name: str) -> Text:
-    """The log that came beside a graph."""
-    try:
-        check_size([source], limits.upload_bytes)
-        log, found, _ = _open(source, job / "unpacked", limits)
-        if found.kind != "text" or not isinstance(log, Path):
-            raise RefusedInput("It is not a log.")
-        return Text(_outliving(log, job, "log"), found.encoding, name)
-    except RefusedInput as refusal:
-        raise RefusedInput(f"The log cannot be used. {refusal}") from refusal
-    finally:
-        shutil.rmtree(job / "unpacked", ignore_errors=True)
-
-
-def _outliving(path: Path, job: Path, name: str) -> Path:
-    """Where a file stays once what was unpacked is removed."""
-    return path.rename(job / name) if path.is_relative_to(job / "unpacked") else path
 
 
 def check_size(files: list[Path], limit: int) -> int:
@@ -89,92 +103,41 @@ def check_size(files: list[Path], limit: int) -> int:
     return size
 
 
-def _receive(source: Path, job: Path, limits: Limits) -> Upload:
+def _add_log(contents: Contents, sorter: Sorter, log: Path, name: str, limits: Limits) -> None:
+    name, known, before = _unused(contents, name), set(contents.files), len(contents.texts)
+    try:
+        check_size([log], limits.upload_bytes)
+        sorter.sort(log, name, f"{name}/", as_log=True)
+        if len(contents.texts) == before:
+            gaps = [file.reason for file in contents.gaps if file.path not in known]
+            raise RefusedInput(gaps[0] if gaps else "It is not a log.")
+    except RefusedInput as refusal:
+        raise RefusedInput(f"The log cannot be used. {refusal}") from refusal
+    contents.texts[before:] = [replace(t, is_named_as_log=True) for t in contents.texts[before:]]
+
+
+def _unused(contents: Contents, name: str) -> str:
+    """A name for a file that came beside the upload, which no file within it has."""
+    is_taken = any(path == name or path.startswith(f"{name}/") for path in contents.files)
+    return _unused(contents, f"{name} (2)") if is_taken else name
+
+
+def _measure(contents: Contents, source: Path, paths: dict[str, Path], limits: Limits) -> None:
+    """A folder's size and digest are those of the files that may be used."""
     if source.is_file():
-        check_size([source], limits.upload_bytes)
-    model, found, chosen = _open(source, job / "unpacked", limits)
-    if found.kind == "text" and isinstance(model, Path):
-        own = modules.of_a_text(model, job, FOLDER)
-        lines = tuple(range(module.first_line, module.last_line + 1) for module in own)
-        text = Text(_outliving(model, job, "text"), found.encoding, module_lines=lines)
-        whole = source if source.is_file() else text.path
-        return Upload(
-            "text", _digest(whole), whole.stat().st_size, "", modules=tuple(own), text=text
-        )
-    if isinstance(model, list) or found.kind in formats.XLA_KINDS:
-        files_given = model if isinstance(model, list) else [model]
-        return _receive_modules(source, files_given, found.kind, job, limits)
-    if model.is_dir():
-        name = "model"
-        files = {f"model/{p.relative_to(model)}": p for p in layout.files_under(model, limits)}
-        checkpoint = ""
-    else:
-        name = "model.keras" if found.kind == "keras" else "model"
-        extra, checkpoint = layout.companions(model, found.kind, limits, whole_folder=bool(chosen))
-        files = {name: model, **extra}
-    size = check_size(list(files.values()), limits.unpacked_bytes)
-    for place, path in files.items():
-        _copy(path, job / FOLDER / place, found.encoding if place == name else "")
-    return Upload(
-        kind=found.kind,
-        sha256=_digest(source) if source.is_file() else _digest_of_many(files),
-        size=source.stat().st_size if source.is_file() else size,
-        path=f"{FOLDER}/{name}",
-        is_text=bool(found.encoding),
-        checkpoint=checkpoint and f"{FOLDER}/{checkpoint}",
-        assets=f"{FOLDER}/assets",
-        chosen=chosen,
-    )
-
-
-def _receive_modules(
-    source: Path, files: list[Path], kind: str, job: Path, limits: Limits
-) -> Upload:
-    size = check_size(files, limits.unpacked_bytes)
-    root = Path(os.path.commonpath([path.parent for path in files]))
-    named = {names.shown(path, root): path for path in files}
-    found, notes = modules.gather(named, job, FOLDER)
-    return Upload(
-        kind=kind,
-        sha256=_digest(source) if source.is_file() else _digest_of_many(named),
-        size=source.stat().st_size if source.is_file() else size,
-        path="",
-        modules=tuple(found),
-        notes=tuple(notes),
-    )
-
-
-def _open(
-    source: Path, scratch: Path, limits: Limits
-) -> tuple[Path | list[Path], formats.Format, str]:
-    unpacker = Unpacker(limits)
-    chosen = ""
-    for depth in range(MAX_NESTING + 1):
-        if source.is_dir():
-            model = layout.find_model(source, limits)
-            if isinstance(model, list):
-                return model, formats.Format("xla-dump"), ""
-            folder, source = source, model
-            chosen = names.shown(source, folder)
-        if source.is_dir():
-            return source, formats.Format("keras"), chosen
-        found = formats.identify(source)
-        if found.kind == "zip" and unpacker.is_keras_archive(source):
-            return source, formats.Format("keras"), chosen
-        if not found.is_archive:
-            return source, found, chosen
-        (scratch / str(depth)).mkdir(parents=True)
-        unpacker.unpack(source, found.kind, scratch / str(depth))
-        source = scratch / str(depth)
-    raise RefusedInput(f"Archives are nested more than {MAX_NESTING} deep here. Unpack it first.")
-
-
-def _copy(source: Path, destination: Path, encoding: str) -> None:
-    destination.parent.mkdir(parents=True, exist_ok=True)
-    if encoding:
-        copy_as_utf8(source, encoding, destination)
-    else:
-        shutil.copyfile(source, destination)
+        contents.sha256 = _digest(source)
+        return
+    used = {text.name for text in contents.texts} | {values.name for values in contents.values}
+    used |= {name for name, file in contents.files.items() if file.role != "ignored"}
+    # A file that was only compressed, or is within an archive, counts as it lies in the folder.
+    own = {
+        name: path
+        for name, path in paths.items()
+        if path.is_relative_to(source) and (name in used or name not in contents.files)
+    }
+    contents.size = check_size(list(own.values()), limits.unpacked_bytes)
+    listing = "".join(f"{_digest(path)} {name}\n" for name, path in sorted(own.items()))
+    contents.sha256 = hashlib.sha256(listing.encode()).hexdigest()
 
 
 def _digest(path: Path) -> str:
@@ -182,6 +145,14 @@ def _digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _digest_of_many(files: dict[str, Path]) -> str:
-    listing = "".join(f"{_digest(path)} {name}\n" for name, path in sorted(files.items()))
-    return hashlib.sha256(listing.encode(errors="surrogateescape")).hexdigest()
+@contextmanager
+def _explaining_file_errors() -> Iterator[None]:
+    try:
+        yield
+    except PermissionError as error:
+        name = names.readable(Path(error.filename).name)
+        raise RefusedInput(f"'{name}' cannot be read: no permission.") from error
+    except OSError as error:
+        if error.errno != errno.ENAMETOOLONG:
+            raise
+        raise RefusedInput("The name of a file here is too long. Shorten it.") from error

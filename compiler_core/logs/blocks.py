@@ -1,4 +1,4 @@
-"""Read a log as blocks of clean lines: decoded, without terminal codes, and of bounded length."""
+"""Read a log as blocks of clean lines: without terminal codes, and of bounded length."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ import re2
 
 from compiler_core.limits import MIB
 from compiler_core.logs import headers, json_lines
-from compiler_core.logs.decoding import open_text, with_plain_ends
+from compiler_core.logs.line_ends import open_lines, with_plain_ends
 
 BLOCK_BYTES = MIB
 PARTS_OF_A_BLOCK = 8  # The allocator reuses smaller strings, but maps new pages for larger ones.
@@ -40,8 +40,8 @@ class Block:
     is_of_entries: bool = False  # A number repeats where a JSON entry holds several lines.
 
 
-def read(path: Path, encoding: str) -> Iterator[Block]:
-    parts = _parts(path, encoding)
+def of_file(path: Path) -> Iterator[Block]:
+    parts = _parts(path)
     while some := list(islice(parts, PARTS_OF_A_BLOCK)):
         yield _joined(some)
 
@@ -56,9 +56,9 @@ def _joined(parts: list[Block]) -> Block:
     return Block(numbers, lines, is_of_entries=parts[0].is_of_entries)
 
 
-def _parts(path: Path, encoding: str) -> Iterator[Block]:
+def _parts(path: Path) -> Iterator[Block]:
     number, pieces_of_the_line, is_of_entries = 1, 0, None
-    for text in _texts(path, encoding):
+    for text in _texts(path):
         if is_of_entries is None:
             is_of_entries = json_lines.starts_like_one(text)
         lines = text.split("\n")
@@ -86,10 +86,10 @@ def _has_a_long_line(text: str) -> bool:
     return False
 
 
-def _texts(path: Path, encoding: str) -> Iterator[str]:
+def _texts(path: Path) -> Iterator[str]:
     """Each ends with a line's end, unless the line is longer than a block."""
     rest = ""
-    with open_text(path, encoding) as file:
+    with open_lines(path) as file:
         while read := file.read(BLOCK_BYTES // PARTS_OF_A_BLOCK):
             text = rest + read + file.readline(BLOCK_BYTES)
             end = max(text.rfind("\n"), text.rfind("\r")) + 1 or len(text)

@@ -36,6 +36,20 @@ VERSIONS = {
     "cuDNN": r"Loaded (?:cuDNN version|runtime CuDNN library:) (\d+(?:\.\d+)*)",
     "NVIDIA driver": rf"(?:kernel reported version is|Driver Version): {_NUMBER}",
 }
+# As the C library, shells, Python, launchers and Windows name each one.
+_SIGNALS = {
+    name: re2.compile(
+        rf"\b{name}\b|(?i:{words}|(?:signal|exit ?(?:code|status)):? ?(?:{numbers})\b)"
+    )
+    for name, words, numbers in (
+        ("SIGSEGV", "segmentation fault|access violation|0xC0000005", "-?11|139"),
+        ("SIGABRT", r"\baborted\b|abort trap|zsh: abort|0xC0000409", "-6|134"),
+        ("SIGBUS", "bus error", "-7|135"),
+        ("SIGFPE", "floating.point exception", "-8|136"),
+        ("SIGILL", "illegal (?:hardware )?instruction|0xC000001D", "-4|132"),
+        ("SIGTRAP", "trace.*trap", "-5|133"),
+    )
+}
 MAX_NODES = 20
 
 
@@ -66,6 +80,10 @@ def frame(line: str) -> tuple[str, str]:
     )
     place = file + (f":{number}" if number else "") + (f", in {function}" if function else "")
     return function or "", "" if _LIBRARY.search(file) else place
+
+
+def signal(text: str) -> str:
+    return next((name for name, pattern in _SIGNALS.items() if pattern.search(text)), "")
 
 
 def version(name: str, text: str) -> str:

@@ -71,6 +71,7 @@ class Group:
     op: str = ""
     layers: list[str] = field(default_factory=list)
     frame: str = ""
+    signal: str = ""  # That ended the process. It may stand in a later line than the first.
     progress_at_the_last: int = 0  # How many progress lines the log had by its last message.
 
     is_full: bool = False  # Further messages only add to its count and ranks.
@@ -78,12 +79,17 @@ class Group:
     def describe(self, message: str, frame: str) -> None:
         self.message, self.frame = self.message or message, self.frame or frame
         self.nodes = list(dict.fromkeys(self.nodes + details.nodes(message)))[: details.MAX_NODES]
+        self.signal = self.signal or details.signal(message)
         self.op = self.op or details.op(message)
         self.layers = self.layers or details.layers(message, self.nodes)
 
 
 class Tally:
-    def __init__(self, recognise: Recognise, mask: Callable[[str], str]) -> None:
+    def __init__(
+        self, recognise: Recognise, mask: Callable[[str], str], first_number: int = 1
+    ) -> None:
+        """Groups are numbered from `first_number`, so that those of several logs stay apart."""
+        self._first_number = first_number
         self.groups: dict[tuple[str, str], Group] = {}
         self.facts: set[str] = set()
         self.versions: dict[str, str] = {}
@@ -113,7 +119,7 @@ class Tally:
             key, gist = (found.rule, "more"), "More messages of this kind"
         if key not in self.groups:
             self.groups[key] = Group(
-                len(self.groups) + 1,
+                len(self.groups) + self._first_number,
                 event,
                 found.is_noise,
                 found.stands_alone,

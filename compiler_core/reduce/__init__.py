@@ -80,6 +80,7 @@ def reduce(
             path, patient, inputs=inputs, engine=engines, limits=whole, cancelled=cancelled
         )
         finding = _chosen(original, symptom)
+        original = original.of_graph(finding.module)
         own = engines.sibling("xla" if original.modules else "tensorflow")
         folder = stack.enter_context(own.folder())
         job = own.job(folder, replace(limits, seconds=3 * whole.seconds), cancelled)
@@ -101,9 +102,15 @@ def _chosen(report: Report, symptom: str) -> Finding:
     if report.rests_on_rules_alone:
         raise RefusedInput("This is a log. Give the graph or the module that fails.")
     for finding in report.findings:
-        if finding.severity is Severity.FATAL and symptom in ("", finding.symptom):
+        happened_here = not finding.logged or finding.logged.reproduced
+        if (
+            finding.severity is Severity.FATAL
+            and happened_here
+            and symptom in ("", finding.symptom)
+        ):
             return finding
     why = "that finding did not come back" if symptom else "no finding is fatal"
+    why = why if symptom or report.verdict != "fatal" else "only the log shows a failure"
     raise RefusedInput(f"There is nothing to reduce: {why} in {report.mode} mode. {report.summary}")
 
 

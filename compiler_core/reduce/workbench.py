@@ -11,12 +11,13 @@ from compiler_core import intake, rules
 from compiler_core.engines.hlo_protocol import Form, Reading, ReadRequest
 from compiler_core.engines.reduce_protocol import GRAPH, VALUES, Candidate, EditRequest
 from compiler_core.errors import RefusedInput
+from compiler_core.intake.contents import GraphSource
 from compiler_core.intake.upload import receive_values
 from compiler_core.limits import Limits
 from compiler_core.options import Options
 from compiler_core.pipeline import diagnose
 from compiler_core.reduce.symptom import Symptom
-from compiler_core.report import Mode, Report
+from compiler_core.report import Mode, Report, Role
 from compiler_core.sandbox import Engine, Job
 from compiler_core.stages import execute, load, runs
 from compiler_core.stages.compile import Compilation
@@ -73,7 +74,7 @@ class Workbench:
         self, job: Job, path: Path, options: Options, inputs: Path | None
     ) -> Iterator[dict[str, Any]]:
         """Loads a file into the job. Yields the arguments that name each way in which it was run."""
-        upload, values = _received(job, path, inputs)
+        upload, values = self._received(job, path, inputs)
         if self.is_a_module:
             yield from self._modules(job, upload, values)
         elif loaded := load.run(self._study(job, options), upload, values):
@@ -84,7 +85,7 @@ class Workbench:
             ]
             yield from (where | {"target": name, "trial": n} for n, name in enumerate(named))
 
-    def _modules(self, job: Job, upload: intake.Upload, values: str) -> Iterator[dict[str, Any]]:
+    def _modules(self, job: Job, upload: intake.Staged, values: str) -> Iterator[dict[str, Any]]:
         wanted = [
             (m.file, m.line) for m in self.original.modules if m.name == self.symptom.finding.module
         ]
@@ -150,7 +151,7 @@ class Workbench:
             study = self._study(job, self.options)
             study.suspect = self.symptom.finding.pass_name or ""
             try:
-                if loaded := load.run(study, *_received(job, version.graph, version.values)):
+                if loaded := load.run(study, *self._received(job, version.graph, version.values)):
                     execute.run(study, runs.make(study, *loaded), Compilation(None))
             except RefusedInput:
                 return None
@@ -173,7 +174,23 @@ class Workbench:
         )
         return Study(job, options, blank, lambda stage, activity: None, None)
 
+    def _received(self, job: Job, path: Path, inputs: Path | None) -> tuple[intake.Staged, str]:
+        """Stages the model that has the symptom, and the inputs that its check was fed."""
+        with self.engine.folder() as scratch:
+            contents = intake.sort(path, scratch, job.folder, job.limits, inputs=inputs)
+            if self.is_a_module:
+                staged = intake.Staged("xla", modules=tuple(contents.modules))
+                name = min(contents.modules.values())
+            else:
+                graph = self._graph_among(contents.graphs)
+                staged, name = intake.stage(graph, job.folder, job.limits), graph.name
+            values = contents.values_for(name)
+            has_others = len(contents.graphs) + bool(contents.modules) > 1
+            were_used = inputs or any(file.role is Role.INPUTS for file in self.original.files)
+            if values and (self.original.had_real_inputs if has_others else were_used):
+                return staged, receive_values(values.path, job.folder, job.limits)
+            return staged, ""
 
-def _received(job: Job, path: Path, inputs: Path | None) -> tuple[intake.Upload, str]:
-    upload = intake.receive(path, job.folder, job.limits)
-    return upload, receive_values(inputs, job.folder, job.limits) if inputs else ""
+    def _graph_among(self, graphs: list[GraphSource]) -> GraphSource:
+        checked = {file.path for file in self.original.files if file.role is Role.MODEL}
+        return max(graphs, key=lambda g: (g.name == self.symptom.finding.module, g.name in checked))

@@ -77,6 +77,7 @@ def _judged(group: Group, tally: Tally, facts: frozenset[str]) -> list[Judged]:
         lines=lines,
         count=group.count,
         matched_text=group.matched_text,
+        signal=group.signal,
         facts=facts,
         logged=Logged(
             marks=[group.number],

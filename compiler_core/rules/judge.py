@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from compiler_core.evidence import Event, Evidence
 from compiler_core.logs.tally import MAX_LINES
 from compiler_core.report import Basis, Finding, Report, Severity, Verdict
-from compiler_core.rules import fingerprint, summary
+from compiler_core.rules import fingerprint, fingerprint_v2, summary
 from compiler_core.rules.catalogue import CATALOGUE, match
 from compiler_core.rules.rule import Rule
 
@@ -23,22 +23,12 @@ def judge(
     if report.modules or not report.is_of_a_log:
         matched += _unexplained(report, matched)
     matched += logged
-    matched.sort(key=lambda pair: _priority(*pair))
-    findings: dict[tuple[str, str], Finding] = {}
-    for rule, item in matched:
-        finding = finding_for(rule, item)
-        first = findings.setdefault((finding.symptom, finding.module), finding)
-        if first is not finding:
-            first.count += finding.count
-            first.lines = sorted({*first.lines, *finding.lines})[:MAX_LINES]
-            if first.logged and finding.logged:
-                first.logged.marks += finding.logged.marks
-            first.logged = first.logged or finding.logged
-            first.nodes = list(dict.fromkeys(first.nodes + finding.nodes))[:MAX_NODES]
-            first.basis = Basis.VERIFIED if finding.basis is Basis.VERIFIED else first.basis
-        for outcome in item.passes:
-            outcome.severity = outcome.severity or rule.severity
-    report.findings = list(findings.values())
+    logs = {log.name: number for number, log in enumerate(report.logs)}
+    if first := next((item.logged for _, item in logged if item.logged), None):
+        logs[first.log] = -1  # Of several logs, it has the likeliest root cause.
+    matched.sort(key=lambda pair: _priority(pair[0], pair[1], logs))
+    report.findings = _findings(matched)
+    _lead_with_the_worst_log(report)
     report.verdict = Verdict.of(finding.severity for finding in report.findings)
     if report.verdict in (Verdict.FATAL, Verdict.DEGRADED):
         report.findings[0].root_cause = True
@@ -47,6 +37,53 @@ def judge(
         module.verdict = Verdict.of(finding.severity for finding in own)
     headline = (matched[0][1].headline or matched[0][0].title) if matched else ""
     report.summary = summary.sentence(report, headline)
+
+
+def _findings(matched: list[tuple[Rule, Evidence]]) -> list[Finding]:
+    """One finding for each symptom. Different failures of different logs or files stay apart."""
+    findings: list[Finding] = []
+    known: dict[tuple[str, ...], Finding] = {}
+    for rule, item in matched:
+        finding = finding_for(rule, item)
+        keys: list[tuple[str, ...]] = [
+            (finding.symptom, finding.module, "in", _log_of(finding), finding.file)
+        ]
+        if finding.logged:
+            keys.append((finding.fingerprint_v2, finding.module))
+        if not finding.file and (not finding.logged or finding.logged.reproduced):
+            keys.append((finding.symptom, finding.module))
+        first = next((known[key] for key in keys if key in known), finding)
+        known |= {key: first for key in keys if key not in known}
+        if first is finding:
+            findings.append(finding)
+        else:
+            _add_repeat(first, finding)
+        for outcome in item.passes:
+            outcome.severity = outcome.severity or rule.severity
+    return findings
+
+
+def _log_of(finding: Finding) -> str:
+    return finding.logged.log if finding.logged else ""
+
+
+def _add_repeat(first: Finding, repeat: Finding) -> None:
+    first.count += repeat.count
+    first.nodes = list(dict.fromkeys(first.nodes + repeat.nodes))[:MAX_NODES]
+    first.basis = Basis.VERIFIED if repeat.basis is Basis.VERIFIED else first.basis
+    if first.logged and repeat.logged:
+        first.logged.marks += repeat.logged.marks
+        if repeat.logged.log != first.logged.log:
+            first.logged.also_in = list(dict.fromkeys([*first.logged.also_in, repeat.logged.log]))
+            return
+    first.lines = sorted({*first.lines, *repeat.lines})[:MAX_LINES]
+    first.logged = first.logged or repeat.logged
+
+
+def _lead_with_the_worst_log(report: Report) -> None:
+    worst = next((finding.logged.log for finding in report.findings if finding.logged), None)
+    if logs := sorted(report.logs, key=lambda log: log.name != worst):
+        report.log, report.other_logs = logs[0], logs[1:]
 
 
 def _unexplained(
@@ -63,13 +100,13 @@ def _unexplained(
     return [(rule, item) for item in missed if (rule := match(item))]
 
 
-def _priority(rule: Rule, evidence: Evidence) -> tuple[int, int, int]:
+def _priority(rule: Rule, evidence: Evidence, logs: dict[str, int]) -> tuple[int, ...]:
     """The worst first. What did happen to the user leads, in the order of their log.
 
     Among other candidates for the root cause, the catalogue decides.
     """
     if evidence.logged:
-        return -rule.severity.rank, 0, evidence.lines[0]
+        return -rule.severity.rank, 0, logs.get(evidence.logged.log, 0), evidence.lines[0]
     return -rule.severity.rank, 1, CATALOGUE.index(rule) if rule.severity is Severity.FATAL else 0
 
 
@@ -78,6 +115,7 @@ def finding_for(rule: Rule, evidence: Evidence) -> Finding:
     symptom = fingerprint.symptom(rule.id, evidence.pass_name, evidence.op, masked)
     placed = evidence.nodes and rule.severity is not Severity.BENIGN
     scope = fingerprint.scope_of(evidence.path or evidence.nodes[0]) if placed else ""
+    identity = fingerprint_v2.identity_of(evidence, rule.id, rule.severity, scope)
     # A rule that knows the message has the real fix; for the others, the workaround is the fix.
     advice = (
         [rule.advice, evidence.workaround] if rule.pattern else [evidence.workaround, rule.advice]
@@ -102,4 +140,7 @@ def finding_for(rule: Rule, evidence: Evidence) -> Finding:
         column=evidence.column,
         count=evidence.count,
         logged=evidence.logged,
+        fingerprint_v2=fingerprint_v2.digest(rule.id, evidence.pass_name, evidence.op, identity),
+        identity=identity,
+        file=evidence.file,
     )

@@ -9,6 +9,15 @@ _NO_OP = r"Op type not registered|No OpKernel was registered|No registered '\w+'
 
 RULES = (
     Rule(
+        id="file-not-checked",
+        severity=Severity.UNKNOWN,
+        title="A file of the upload was not checked",
+        meaning="It could have changed the verdict. The rest of the upload was checked without it.",
+        advice="Mend or replace the file as the message says, or take it out of the upload.",
+        on=(Event.FILE_NOT_CHECKED,),
+        example="'b.pb' was not checked. This GraphDef is cut off.",
+    ),
+    Rule(
         id="missing-op",
         severity=Severity.UNKNOWN,
         title="The graph uses an op that this TensorFlow does not have",

@@ -50,6 +50,7 @@ class Rule:
     # For logs:
     is_general: bool = False  # It takes unlike messages, and each kind is a finding of its own.
     is_symptom: bool = False  # After another failure, it is only a consequence.
+    follows_others: bool = False  # It is a consequence of a failure in another log of the run too.
     stands_alone: bool = False  # It comes from outside the program, so it continues no message.
     needs: str = ""  # A fact that the rest of the log must show.
     gpu: str = ""  # What it shows about the GPU: "absent" or "lost".

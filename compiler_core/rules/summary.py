@@ -1,7 +1,7 @@
 """A report's answer, in one sentence that names what it is about."""
 
 from compiler_core import phrases
-from compiler_core.report import OutputStatus, Report, Verdict
+from compiler_core.report import Mode, OutputStatus, Report, Verdict
 
 
 def sentence(report: Report, headline: str) -> str:
@@ -13,9 +13,18 @@ def sentence(report: Report, headline: str) -> str:
         return " ".join(_of_a_log(report, headline).split())
     if report.root_cause and report.root_cause.logged and not report.root_cause.logged.reproduced:
         headline += ", as the log shows, though it did not come again here"
-    engine, key = ("jax", "jax") if "jax" in report.toolchain else ("TensorFlow", "tensorflow")
-    where = f"{report.mode} mode, {report.device.upper()}, {engine} {report.toolchain[key]}"
-    return " ".join(f"{_answer(report, headline)}{_which_modules(report)} ({where}).".split())
+    answer = f"{_answer(report, headline)}{_which_modules(report)} ({_where(report)})."
+    return " ".join(answer.split())
+
+
+def _where(report: Report) -> str:
+    """The modes, device and engines that the verdict holds for."""
+    modes = {module.mode or Mode.JIT for module in report.modules} or {report.mode}
+    has_xla = any(not module.graph for module in report.modules)
+    has_graphs = not report.modules or any(module.graph for module in report.modules)
+    used = {"jax": has_xla, "tensorflow": has_graphs}
+    engines = phrases.engines({k: v for k, v in report.toolchain.items() if used.get(k)})
+    return f"{phrases.listing(sorted(modes))} mode, {report.device.upper()}, {engines}"
 
 
 def _of_a_log(report: Report, headline: str) -> str:
@@ -25,31 +34,32 @@ def _of_a_log(report: Report, headline: str) -> str:
         "lost": "the GPU is not in use",
         "absent": "it shows no GPU",
     }
+    logs = f"{len(report.logs):,} logs" if report.other_logs else "log"
     if report.verdict is Verdict.CLEAN:
-        answer = "The log shows no error and no warning"
+        answer = f"The {logs} show{'' if report.other_logs else 's'} no error and no warning"
     elif report.verdict is Verdict.BENIGN:
-        answer = "It is all noise: nothing in the log affects results or speed"
+        answer = f"It is all noise: nothing in the {logs} affects results or speed"
     elif report.verdict is Verdict.INCONCLUSIVE:
         answer = f"Could not tell: {_lower_first(headline)}"
     else:
-        answer = headline
+        answer = headline + f", in {report.log.name}" * bool(report.other_logs)
     says_so = report.verdict is Verdict.FATAL or (report.log.gpu == "lost" and "GPU" in answer)
     on_what = f", and {gpu[report.log.gpu]}" if report.log.gpu and not says_so else ""
-    return f"{answer}{on_what} (from the log alone)."
+    return f"{answer}{on_what} (from the {logs} alone)."
 
 
 def _which_modules(report: Report) -> str:
-    total = len(report.modules)
+    total, noun = len(report.modules), report.module_noun
     if total < 2:
         return ""
     if report.verdict in (Verdict.CLEAN, Verdict.BENIGN):
-        return f", in all {total:,} modules"
+        return f", in all {total:,} {noun}s"
     fine = sum(module.verdict in (Verdict.CLEAN, Verdict.BENIGN) for module in report.modules)
     name = report.findings[0].module
     rest = (
-        f"nothing is wrong in {fine:,} of {total:,} modules"
+        f"nothing is wrong in {fine:,} of {total:,} {noun}s"
         if fine
-        else f"each of the {total:,} modules has a finding"
+        else f"each of the {total:,} {noun}s has a finding"
     )
     return (f", in {name}" if name else "") + f"; {rest}"
 

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from compiler_core import phrases
 from compiler_core.engines.protocol import Distance, Failure, Setting, Site
 from compiler_core.evidence import Event, Evidence
 from compiler_core.report import Basis, PassStatus
+from compiler_core.rules.fingerprint_v2 import BLOCKING_OPS
 from compiler_core.stages import culprit, switches
 from compiler_core.stages.comparison import Comparison, Key, describe
 from compiler_core.stages.compile import Compilation
@@ -87,6 +89,7 @@ class Blame:
         evidence = self.study.add_failure(event, failure, preface)
         if self.blockers and evidence.event in (Event.OPTIMISED_ERROR, Event.UNCOMPARED_ERROR):
             _name_blockers(evidence, self.blockers)
+            self.study.evidence += _further_blockers(evidence, self.blockers)
         return evidence
 
     def crash(self) -> None:
@@ -212,15 +215,38 @@ class Blame:
 
 
 def _name_blockers(evidence: Evidence, blockers: list[Site]) -> None:
-    by_op: dict[str, list[Site]] = {}
-    for site in sorted(blockers, key=lambda site: site["op"]):
-        by_op.setdefault(site["op"], []).append(site)
-    lines = [
-        f"{op}: {sites[0]['detail']} ({phrases.listing((site['node'] for site in sites), 3)})"
-        for op, sites in by_op.items()
-    ]
+    by_op = _by_op(blockers)
+    lines = [_describe_blocker(op, sites) for op, sites in by_op.items()]
     evidence.message = "\n".join(["These ops block forced XLA:", *lines, "", evidence.message])
     evidence.headline = f"XLA cannot compile {phrases.listing(by_op, 3)}"
     evidence.op = evidence.op if evidence.op in by_op else min(by_op)
-    evidence.gist = "These ops block forced XLA"
+    evidence.gist, evidence.identity, evidence.is_placed = BLOCKING_OPS, [], False
     evidence.nodes = [site["node"] for site in blockers]
+
+
+def _further_blockers(first: Evidence, blockers: list[Site]) -> list[Evidence]:
+    """Evidence for each other op, so that the gate sees one being added or removed."""
+    return [
+        replace(
+            first,
+            message=f"These ops block forced XLA too:\n{_describe_blocker(op, sites)}",
+            matched_text=BLOCKING_OPS,
+            headline=f"XLA cannot compile {op}",
+            op=op,
+            nodes=[site["node"] for site in sites],
+            passes=[],
+        )
+        for op, sites in _by_op(blockers).items()
+        if op != first.op
+    ]
+
+
+def _by_op(blockers: list[Site]) -> dict[str, list[Site]]:
+    by_op: dict[str, list[Site]] = {}
+    for site in sorted(blockers, key=lambda site: site["op"]):
+        by_op.setdefault(site["op"], []).append(site)
+    return by_op
+
+
+def _describe_blocker(op: str, sites: list[Site]) -> str:
+    return f"{op}: {sites[0]['detail']} ({phrases.listing((site['node'] for site in sites), 3)})"

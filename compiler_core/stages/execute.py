@@ -65,7 +65,7 @@ def _compare_logits(study: Study, comparison: Comparison) -> Comparison | None:
     if logits is None:
         reason = "An output can hide a fault, and the runs that look behind it did not finish."
         names = list(dict.fromkeys(key[2] for key in sorted(blunt)))
-        study.evidence.append(Evidence(Event.OWN_ERROR, reason, nodes=names))
+        study.evidence.append(Evidence(Event.OWN_ERROR, reason, identity=["logits"], nodes=names))
     return logits and compare.settle(logits)
 
 
@@ -78,7 +78,7 @@ def _report_differences(study: Study, compilation: Compilation, comparison: Comp
             f"'{key[2]}' differs from the baseline. {compare.describe(measured[key])}\n{reason}"
         )
         study.evidence.append(
-            Evidence(Event.DIFFERENCE_UNSETTLED, message, gist=reason, nodes=[key[2]])
+            Evidence(Event.DIFFERENCE_UNSETTLED, message, gist=reason, identity=[], nodes=[key[2]])
         )
     for key in list(wrong):
         if variable := comparison.lab.target(key[0])["unordered_variable"]:

@@ -65,7 +65,12 @@ def compare_with_the_cpu(study: Study, settled: Comparison) -> dict[int, list[Ou
             "With TF32 off, the graph did not run on the GPU, so it was not compared with the CPU."
         )
         study.evidence.append(
-            Evidence(Event.OWN_ERROR, f"{reason}\n{cause_of_death(run)}".strip(), gist=reason)
+            Evidence(
+                Event.OWN_ERROR,
+                f"{reason}\n{cause_of_death(run)}".strip(),
+                gist=reason,
+                identity=["tf32"],
+            )
         )
         return {}
     across = Comparison(

@@ -4,12 +4,12 @@ from compiler_core import phrases
 from compiler_core.engines.protocol import Prepared, PrepareRequest, Program, Site
 from compiler_core.errors import RefusedInput
 from compiler_core.evidence import Event, Evidence
-from compiler_core.intake import Upload
+from compiler_core.intake import Staged
 from compiler_core.report import Basis, Graph, Mode, StageStatus
 from compiler_core.stages.study import Study, first_line
 
 
-def run(study: Study, upload: Upload, values: str) -> tuple[Program, str] | None:
+def run(study: Study, upload: Staged, values: str) -> tuple[Program, str] | None:
     """The program and its folder, if anything can be run."""
     study.progress("compile", "Reading the graph")
     request = PrepareRequest(

@@ -1,20 +1,19 @@
-"""Read a log. Its compile stage is the pass failures that it shows; no engine runs for it."""
+"""Read the logs of an upload. Their compile stage is the pass failures that they show."""
 
 import time
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Generator
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from operator import attrgetter
-from typing import NamedTuple
+from pathlib import Path
 
 from compiler_core import phrases
-from compiler_core.errors import Cancelled, RefusedInput
+from compiler_core.errors import Cancelled
 from compiler_core.evidence import Event, Evidence
-from compiler_core.intake import Upload
-from compiler_core.intake.formats import ACCEPTED
-from compiler_core.intake.text import Text
+from compiler_core.intake import Contents, layout
+from compiler_core.intake.text import LogFile
 from compiler_core.logs import blocks, pages
 from compiler_core.logs.blocks import Block
 from compiler_core.logs.margins import Margins
@@ -27,66 +26,159 @@ from compiler_core.report import (
     PassOutcome,
     PassStatus,
     Report,
+    Role,
     Route,
     Stage,
     StageStatus,
 )
-from compiler_core.rules import fingerprint, in_context, recognition
-from compiler_core.rules.rule import Rule
+from compiler_core.rules import across_logs, fingerprint, in_context, recognition
+from compiler_core.rules.in_context import Judged
 
 NOT_RUN = "A log cannot be run. Upload the graph or the HLO for this."
+MAX_LOGS = 1024
+
+Keep = Callable[[str, bytes], None]
 
 
-class Reading(NamedTuple):
-    judged: list[tuple[Rule, Evidence]]
+@dataclass
+class LogReading:
+    log: Log
+    judged: list[Judged]
+    passes: list[PassOutcome]
+    groups: int  # How many kinds of message it has.
     has_logger_lines: bool
+    shows_a_compiler: bool
+    is_whole: bool
 
 
-def read(
-    source: Text,
+def read_all(
+    contents: Contents,
     report: Report,
     *,
     seconds: float,
     cancelled: Callable[[], bool] = lambda: False,
-    keep: Callable[[str, bytes], None] | None = None,
-) -> Reading:
-    """Adds the log and its pass failures to the report, and returns its evidence, judged.
+    keep: Keep | None = None,
+) -> list[Judged]:
+    """Reads each text as a stream of its own, and returns the logs' evidence, judged.
 
-    Nothing is given to `keep` of a text that has modules and no logger's line, since it is no log.
+    It adds the logs and their pass failures to the report, and gives them their role in `contents`.
     """
-    started = time.monotonic()
-    tally = Tally(recognition.recognise, fingerprint.mask)
-    report.log = log = Log(name=source.name)
-    report.passes = []
-    whole = True
+    deadline, groups = time.monotonic() + seconds, 0
+    readings: dict[LogFile, LogReading] = {}
+    for text in sorted(contents.texts, key=_order_of_reading):
+        if len(readings) == MAX_LOGS or (readings and time.monotonic() > deadline):
+            reason = (
+                f"It was not read: the limit is {MAX_LOGS:,} logs, and {seconds:.0f} s for them."
+            )
+            contents.leave_out(text.name, reason, matters=True)
+            continue
+        is_the_upload = text.name == contents.name and len(contents.texts) == 1
+        source = replace(text, name="") if is_the_upload else text
+        reading = read_one(source, deadline, cancelled, keep, first_group=groups + 1)
+        reading.log.is_in_upload = not text.is_named_as_log and text.name != contents.name
+        if _is_a_log(text, reading.has_logger_lines, bool(reading.judged)) or not (
+            reading.is_whole or text.module_lines
+        ):
+            readings[text], groups = reading, groups + reading.groups
+            _take_as_a_log(text, contents, report)
+    judged = across_logs.join([reading.judged for reading in readings.values()])
+    logs = [reading.log for reading in readings.values()]
+    report.log, report.other_logs = next(iter(logs), None), logs[1:]
+    report.passes = [outcome for reading in readings.values() for outcome in reading.passes]
+    return judged + gaps(readings, contents, seconds)
+
+
+def read_one(
+    source: LogFile,
+    deadline: float,
+    cancelled: Callable[[], bool] = lambda: False,
+    keep: Keep | None = None,
+    first_group: int = 1,
+) -> LogReading:
+    """Reads one text until the deadline. `keep` is given its pages only if it is a log."""
+    started, is_whole = time.monotonic(), True
+    tally, log = Tally(recognition.recognise, fingerprint.mask, first_group), Log(name=source.name)
     with closing(_scan(source, tally, log, keep)) as scanning:
         for _ in scanning:
             if cancelled():
                 raise Cancelled
-            if time.monotonic() - started > seconds:
-                whole = False
+            if time.monotonic() > deadline:
+                is_whole = False
                 break
     judged = in_context.judge(tally)
+    for _, evidence in judged:
+        assert evidence.logged
+        evidence.logged.log = source.name
     log.lines, log.versions = tally.last_line, {k: v for k, v in tally.versions.items() if v}
-    log.gpu = in_context.gpu(tally, judged)
-    log.seconds = time.monotonic() - started
-    _add_passes(report, tally, judged)
-    if not whole:
-        message = f"Reading the log was stopped after {seconds:.0f} s, at line {log.lines:,}."
-        judged += in_context.ruled(Evidence(Event.OUT_OF_TIME, message, gist="log"))
-    elif not (judged or tally.has_native_lines or recognition.OF_A_COMPILER in tally.facts):
-        message = (
-            f"No TensorFlow, JAX or XLA message is in these {phrases.count(log.lines, 'line')}."
+    log.gpu, log.seconds = in_context.gpu(tally, judged), time.monotonic() - started
+    return LogReading(
+        log,
+        judged,
+        _pass_failures(tally, judged),
+        groups=len(tally.groups),
+        has_logger_lines=bool(tally.structured_lines),
+        shows_a_compiler=bool(
+            judged or tally.has_native_lines or recognition.OF_A_COMPILER in tally.facts
+        ),
+        is_whole=is_whole,
+    )
+
+
+def conclude_without_a_run(report: Report) -> None:
+    """Fills in the stages of a report that rests on its logs."""
+    lines = phrases.count(sum(log.lines for log in report.logs), "line")
+    where = f" in {len(report.logs):,} logs" if report.other_logs else ""
+    reason = f"Read {lines}{where}, with {phrases.count(len(report.passes), 'pass failure')}."
+    report.stages = [
+        Stage(STAGE_NAMES[0], StageStatus.OK, reason, sum(log.seconds for log in report.logs)),
+        *(Stage(name, StageStatus.SKIPPED, NOT_RUN) for name in STAGE_NAMES[1:]),
+    ]
+
+
+def _order_of_reading(text: LogFile) -> tuple[bool, list[int], str]:
+    return not text.is_named_as_log, layout.numbers_in(Path(text.name)), text.name
+
+
+def _is_a_log(text: LogFile, has_logger_lines: bool, has_messages: bool) -> bool:
+    """Without a logger's line, a text with modules is only those modules."""
+    is_meant = has_messages or text.is_named_as_log
+    return has_logger_lines or (is_meant and not text.module_lines)
+
+
+def _take_as_a_log(text: LogFile, contents: Contents, report: Report) -> None:
+    contents.use(text.name, Role.LOG)
+    own = [m for m, file in contents.modules.items() if text.module_lines and file == text.name]
+    # A logger cuts long messages, which says nothing about the module.
+    for module in (module for module in own if module.cut_off):
+        del contents.modules[module]
+        where = f" of '{text.name}'" if len(contents.files) > 1 else ""
+        report.notes.append(
+            f"The module at line {module.first_line:,}{where} is cut off, and was not run."
         )
-        judged += in_context.ruled(Evidence(Event.NOT_A_COMPILER_LOG, message, gist="other"))
-    return Reading(judged, bool(tally.structured_lines))
+
+
+def gaps(readings: dict[LogFile, LogReading], contents: Contents, seconds: float) -> list[Judged]:
+    """Evidence of a log that was not read to its end, and of logs that say nothing of a compiler."""
+    for reading in readings.values():
+        if not reading.is_whole:
+            line = f"line {reading.log.lines:,}" + f" of '{reading.log.name}'" * (len(readings) > 1)
+            message = f"Reading the log was stopped after {seconds:.0f} s, at {line}."
+            return in_context.ruled(Evidence(Event.OUT_OF_TIME, message, gist="log"))
+    # Another program's log may lie beside a model without being meant as its log.
+    has_models = contents.graphs or contents.modules
+    meant = [each for text, each in readings.items() if text.is_named_as_log or not has_models]
+    if not meant or any(reading.shows_a_compiler for reading in readings.values()):
+        return []
+    lines = phrases.count(sum(reading.log.lines for reading in meant), "line")
+    message = f"No TensorFlow, JAX or XLA message is in these {lines}."
+    return in_context.ruled(Evidence(Event.NOT_A_COMPILER_LOG, message, gist="other"))
 
 
 def _scan(
-    source: Text, tally: Tally, log: Log, keep: Callable[[str, bytes], None] | None
+    source: LogFile, tally: Tally, log: Log, keep: Keep | None
 ) -> Generator[None, None, None]:
     """Yields after each block. Whatever is still open when the caller stops is closed."""
-    remaining = blocks.read(source.path, source.encoding)
+    remaining = blocks.of_file(source.path)
     first = next(remaining, Block([], []))
     margins = Margins(first.lines)
     wrapping = Wrapping.of(first.lines, margins, tally.stands_alone)
@@ -95,10 +187,10 @@ def _scan(
 
     def store(block: Block) -> None:
         nonlocal put_off
-        if source.module_lines and not tally.structured_lines:
+        if not _is_a_log(source, bool(tally.structured_lines), bool(tally.groups)):
             put_off += 1
         elif keep:
-            earlier = islice(blocks.read(source.path, source.encoding), put_off)
+            earlier = islice(blocks.of_file(source.path), put_off)
             log.pieces += (pages.store(b, scanner.marks, keep) for b in chain(earlier, [block]))
             put_off = 0
 
@@ -131,13 +223,14 @@ def _without_modules(block: Block, skipped: tuple[range, ...]) -> Block:
     return Block(block.numbers, lines)
 
 
-def _add_passes(report: Report, tally: Tally, judged: list[tuple[Rule, Evidence]]) -> None:
+def _pass_failures(tally: Tally, judged: list[Judged]) -> list[PassOutcome]:
     by_group = {
         mark: evidence
         for _, evidence in judged
         if evidence.logged
         for mark in evidence.logged.marks
     }
+    outcomes = []
     for group, text in tally.pass_failures:
         outcome = PassOutcome(
             name=group.pass_name or "",
@@ -148,32 +241,6 @@ def _add_passes(report: Report, tally: Tally, judged: list[tuple[Rule, Evidence]
             device="",
             route=Route.LOG,
         )
-        report.passes.append(outcome)
+        outcomes.append(outcome)
         by_group[group.number].passes.append(outcome)
-
-
-def take_alone(
-    upload: Upload, report: Report, reading: Reading
-) -> tuple[Upload, list[tuple[Rule, Evidence]]]:
-    """For a log that came without a graph. The upload keeps the modules that are whole."""
-    assert report.log
-    said = [pair for pair in reading.judged if pair[1].event is not Event.NOT_A_COMPILER_LOG]
-    if not reading.has_logger_lines and not said:
-        raise RefusedInput(
-            f"This is text, but it has nothing of a log, a graph or a module. {ACCEPTED}"
-        )
-    report.input.kind = "log"
-    # A logger cuts long messages, which says nothing about the module.
-    for module in upload.modules:
-        if module.cut_off:
-            report.notes.append(
-                f"The module at line {module.first_line:,} is cut off, and was not run."
-            )
-    whole = tuple(module for module in upload.modules if not module.cut_off)
-    failures = phrases.count(len(report.passes), "pass failure")
-    reason = f"Read {phrases.count(report.log.lines, 'line')}, with {failures}."
-    report.stages = [
-        Stage(STAGE_NAMES[0], StageStatus.OK, reason, report.log.seconds),
-        *(Stage(name, StageStatus.SKIPPED, NOT_RUN) for name in STAGE_NAMES[1:]),
-    ]
-    return replace(upload, modules=whole), said if whole else reading.judged
+    return outcomes

@@ -29,7 +29,9 @@ def tie(logged: list[tuple[Rule, Evidence]], live: list[Evidence], snapshots: li
         # Of several, one that has the very words is the better match.
         same.sort(key=lambda item: _masked(item[1]) != _masked(evidence))
         if same and (again := same[0][1]).logged is None:
-            evidence.logged.fingerprint = finding_for(rule, evidence).fingerprint
+            alone = finding_for(rule, evidence)
+            evidence.logged.fingerprint = alone.fingerprint
+            evidence.logged.fingerprint_v2 = alone.fingerprint_v2
             again.logged, again.lines = evidence.logged, evidence.lines
             again.passes += evidence.passes
             logged.remove(pair)

@@ -15,6 +15,7 @@ from compiler_core.evidence import Event, Evidence
 from compiler_core.limits import GIB
 from compiler_core.options import Options
 from compiler_core.report import STAGE_NAMES, Report, Stage, StageStatus
+from compiler_core.rules.fingerprint import mask
 from compiler_core.sandbox import Ending, Job, Outcome
 
 FILE_ERROR = re.compile(r"not in the upload|File system scheme")
@@ -106,7 +107,14 @@ class Study:
         }[outcome.ending]
         headline = f"{what} {how}"
         said = cause_of_death(outcome) if outcome.ending in (Ending.CRASH, Ending.ERROR) else ""
-        evidence = Evidence(event, f"{headline}.\n{said}".strip(), headline=headline)
+        task = outcome.folder.name.partition("-")[2]
+        status = str(outcome.exit_code) if outcome.ending is Ending.CRASH else ""
+        evidence = Evidence(
+            event,
+            f"{headline}.\n{said}".strip(),
+            headline=headline,
+            identity=[task, status, mask(said)],
+        )
         self.evidence.append(evidence)
         return evidence
 

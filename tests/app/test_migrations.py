@@ -37,9 +37,10 @@ def test_a_run_from_the_first_release_opens_whole(client, django_user_model):
         project=project, name="model", upload_size=1, status="done", **columns
     )
     for model, row in (("PassOutcome", report.passes[0]), ("Finding", report.findings[0])):
-        fields = msgspec.structs.asdict(row)
-        fields.pop("snapshot_before", None)
-        old.get_model("runs", model).objects.create(run=run, position=0, **fields)
+        table = old.get_model("runs", model)
+        had = {field.name for field in table._meta.fields}
+        fields = {k: v for k, v in msgspec.structs.asdict(row).items() if k in had}
+        table.objects.create(run=run, position=0, **fields)
 
     call_command("migrate", verbosity=0)
     migrated = Run.objects.get()

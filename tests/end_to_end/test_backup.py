@@ -109,16 +109,3 @@ def test_a_damaged_backup_says_so_and_a_second_try_works(embedded, tmp_path):
     again = graphtriage(environment, "restore", backup)
     assert (again.returncode, again.stdout[:16]) == (1, "Restored: 8 runs")
     assert "1 blob was missing or damaged" in again.stderr
-
-
-def test_a_backup_of_earlier_tables_is_migrated(embedded, tmp_path):
-    backup = Path(shutil.copytree(embedded.folder / "backup", tmp_path / "backup"))
-    with zstandard.open(backup / "rows.jsonl.zst", "rt") as lines:
-        header, *records = map(json.loads, lines)
-    earlier = {"runs": "0007_team_install"}
-    header["migrations"] = [[app, earlier.get(app, name)] for app, name in header["migrations"]]
-    with zstandard.open(backup / "rows.jsonl.zst", "wt") as lines:
-        lines.writelines(json.dumps(record) + "\n" for record in (header, *records))
-    environment = embedded.environment | {"GRAPHTRIAGE_DATA_DIR": str(tmp_path / "data")}
-    assert graphtriage(environment, "restore", backup).stdout.startswith("Restored: 8 runs")
-    assert graphtriage(environment, "manage", "migrate", "--check").returncode == 0

@@ -3,6 +3,7 @@
 import zipfile
 
 import keras
+import pytest
 from playwright.sync_api import expect
 
 from app.runs.examples import EXAMPLES
@@ -124,3 +125,52 @@ def test_a_button_on_a_fatal_finding_leads_to_a_bundle(page, server, tmp_path):
     with page.expect_download() as download:
         page.get_by_role("link", name="Download the bundle").click()
     assert "reduced/reproduce.py" in zipfile.ZipFile(download.value.path()).namelist()
+
+
+@pytest.mark.parametrize("address", ["/projects/default/", "/projects/default/upload/"])
+def test_after_back_the_form_sends_nothing_of_the_last_upload(page, tmp_path, address):
+    def send(choose):
+        choose()
+        if "upload" in address:
+            page.click("button:text-is('Check')")
+        expect(page.locator("#verdict")).to_be_visible()
+        verdict = page.locator("#verdict > .badge").inner_text()
+        page.go_back()
+        return verdict
+
+    def paste(text):
+        page.locator("details.paste").evaluate("details => details.open = true")
+        page.get_by_label("A log or HLO").fill(text)
+        if "upload" not in address:
+            page.click("text=Check this text")
+
+    (tmp_path / "noise.log").write_text(logs.NOISE)
+    (tmp_path / "crash.log").write_text(logs.CRASH)
+    page.goto(address)
+    assert send(lambda: paste(logs.CRASH)) == "fatal"
+    assert send(lambda: page.set_input_files("[name=file]", tmp_path / "noise.log")) == "benign"
+    assert send(lambda: page.set_input_files("[name=file]", tmp_path / "crash.log")) == "fatal"
+    assert send(lambda: paste(logs.NOISE)) == "benign"
+
+
+def test_each_model_and_log_of_a_drop_can_be_opened_and_the_rest_is_listed(page, tmp_path):
+    graphs.write_graph(graphs.rounding_trick, tmp_path / "wrong.pb")
+    graphs.write_graph(graphs.healthy, tmp_path / "healthy.pb")
+    (tmp_path / "rank0.log").write_text(logs.NOISE)
+    (tmp_path / "rank1.log").write_text(logs.CRASH)
+    (tmp_path / "lost.pb").touch()
+    drop(page, *tmp_path.iterdir())
+    expect(page.locator("#verdict")).to_contain_text("rank1.log")
+    expect(page.get_by_label("Files of the upload")).to_contain_text("This file is empty")
+    assert_accessible(page)
+    page.get_by_label("2 logs").select_option("rank0.log")
+    page.click("#log button")
+    expect(page.locator("#log h2")).to_contain_text("rank0.log")
+    expect(page.locator("#log .line.fatal")).to_have_count(0)
+    for model, shape, node in (("healthy.pb", "[2, 4]", "Tanh"), ("wrong.pb", "[8]", "add_1")):
+        page.click(".views >> text=Report")
+        page.get_by_role("link", name=model, exact=True).click()
+        page.click(".views >> text=Execution")
+        expect(page.locator("main")).to_contain_text(shape)
+        page.click(".views >> text=Graph")
+        expect(page.locator("main svg").first).to_contain_text(node)

@@ -190,6 +190,8 @@ def test_the_example_jobs_run(server, tmp_path):
     environment = job(server, "examples", token, GITHUB_STEP_SUMMARY="page.md")
     assert shell(f"{steps['Gate']}\n{steps['Summary']}", tmp_path, environment).returncode == 0
     assert (tmp_path / "page.md").read_text().startswith("**Gate passed.**")
+    uploaded = github["jobs"]["gate"]["steps"][-1]["with"]["sarif_file"]
+    assert Sarif.model_validate_json((tmp_path / uploaded).read_text()).runs[0].results
 
 
 def test_the_api_docs_are_served_from_here(page):

@@ -3,6 +3,8 @@ from typing import Any
 from django import template
 from django.http import HttpRequest
 from django.utils.html import format_html
+from django.utils.http import urlencode
+from django.utils.text import slugify
 
 from app.accounts.access import is_admin
 from app.accounts.models import Project
@@ -37,6 +39,19 @@ def badge(word: str) -> str:
 def run_url(context: dict[str, Any], route: str, *arguments: int, **query: object) -> str:
     """The address of another page of this run, with the same module."""
     return str(context["here"].url(route, *arguments, **query))
+
+
+@register.simple_tag
+def log_line(log: str, line: int) -> str:
+    """The query and fragment that show a line of a log on the report's page."""
+    named = f"{urlencode({'log': log})}&" if log else ""
+    return f"?{named}line={line}#L{line}"
+
+
+@register.filter
+def anchor(finding: Finding) -> str:
+    """The id of a finding on the report's page."""
+    return f"finding-{slugify(finding.symptom)}{slugify(finding.fingerprint_v2)[:10]}"
 
 
 @register.filter

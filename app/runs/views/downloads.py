@@ -30,6 +30,8 @@ def report(request: HttpRequest, pk: UUID, format_name: str) -> StreamingHttpRes
 @require_safe
 def upload(request: HttpRequest, pk: UUID) -> StreamingHttpResponse:
     run = run_or_404(request, pk)
+    if not run.upload_blob:
+        raise Http404
     return attachment(blobs.chunks(run.upload_blob), " ".join(run.file_name.split()))
 
 

@@ -33,7 +33,7 @@ def graph(request: HttpRequest, pk: UUID) -> HttpResponse:
 def node(request: HttpRequest, pk: UUID) -> HttpResponse:
     """A node of the upload, in whichever module has it."""
     page, name = RunPage.of(request, pk), request.GET.get("name", "")
-    for module in [module.name for module in page.report.modules] or [""]:
+    for module in [module.name for module in page.whole_report.modules] or [""]:
         own = page.in_module(module)
         upload = versions.uploaded(own)
         if upload and nodes.is_in(upload, name):

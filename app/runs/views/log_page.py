@@ -8,6 +8,7 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest
 
 from app.runs import blobs
+from compiler_core.diff.modules import natural
 from compiler_core.export.result import printable
 from compiler_core.logs import pages
 from compiler_core.report import Finding, Log, Report, Severity
@@ -35,20 +36,22 @@ class Stretch(NamedTuple):
 
 
 def context(request: HttpRequest, report: Report) -> dict[str, Any]:
-    """By default, the page with the worst finding."""
-    log = report.log
+    """By default, the log and the page with the worst finding."""
+    log = next((each for each in report.logs if each.name == request.GET.get("log")), report.log)
     if not log or not log.pieces:
         return {}
     asked = request.GET.get("line", "")
     chosen = int(asked) if asked.isdecimal() and len(asked) < 12 else 0
-    worst = next(
-        (f.lines[0] for f in report.findings if f.logged and f.severity != Severity.BENIGN), 1
-    )
+    # A report from before there were several logs names none in its findings.
+    own = (f for f in report.findings if f.logged and f.logged.log in ("", log.name))
+    worst = next((f.lines[0] for f in own if f.severity != Severity.BENIGN), 1)
     page = Paginator(range(1, log.lines + 1), LINES_PER_PAGE).get_page(
         (max(chosen or worst, 1) - 1) // LINES_PER_PAGE + 1
     )
     first, last = page.start_index(), page.end_index()
     return {
+        "log": log,
+        "logs": sorted(report.logs, key=lambda each: natural(each.name)),
         "stretches": list(_stretches(_rows(log, report.findings, first, last), chosen)),
         "log_page": page,
         "previous_line": first - LINES_PER_PAGE,

@@ -59,7 +59,7 @@ def details(
     takes = [edge for edge in graph.edges[number] if not edge.is_call]
     calls = [edge.source for edge in graph.edges[number] if edge.is_call]
     outside = (n.reason for n in page.report.unclustered if n.node == node.name)
-    inside = (c.name for c in page.report.clusters if not c.module and node.name in c.nodes)
+    inside = (c.name for c in page.report.clusters if not page.module and node.name in c.nodes)
     return {
         "node": node,
         "function": graph.function_name(number),

@@ -8,9 +8,10 @@ from django.http import HttpRequest
 from app.runs.models import Run
 from app.runs.views import log_page
 from app.runs.views.run_page import RunPage
-from app.triage import gate
+from app.triage import gate, identities
 from app.triage.models import Problem
 from compiler_core import export
+from compiler_core.export.facts import file_groups
 from compiler_core.report import Finding
 
 FLAGGED_PASSES, FLAGGED_PASSES_SHOWN = 500, 12
@@ -33,14 +34,14 @@ def context(request: HttpRequest, run: Run) -> dict[str, Any]:
     page = RunPage(request, run)
     flagged = list(run.passes.exclude(severity=None)[:FLAGGED_PASSES])
     first_of = {(p.module, p.name, p.severity): p.position + 1 for p in reversed(flagged)}
-    seen = run.project.problems.filter(sightings__run=run).select_related("assignee")
-    problems = {problem.fingerprint: problem for problem in seen}
+    is_triaged = run.kind == Run.Kind.CHECK
+    problems = identities.problems(run.project_id, page.report.findings) if is_triaged else {}
     linked = [
         Linked(
             finding,
             number,
             first_of.get((finding.module, finding.pass_name or "", finding.severity)),
-            problems.get(finding.fingerprint),
+            problems.get(identities.key(finding)),
         )
         for number, finding in enumerate(page.report.findings, 1)
     ]
@@ -64,5 +65,6 @@ def context(request: HttpRequest, run: Run) -> dict[str, Any]:
         ),
         gate=gate.judge(run) if run.branch else None,
         formats=export.FORMATS,
+        file_groups=file_groups(page.report),
         **log_page.context(request, page.report),
     )

@@ -1,4 +1,4 @@
-"""What every page of a finished run starts from. Of several modules, each shows one at a time."""
+"""What every page of a finished run starts from. Of several models, each shows one at a time."""
 
 import copy
 from functools import cached_property
@@ -34,7 +34,7 @@ TABS = {
 class RunPage:
     def __init__(self, request: HttpRequest, run: Run, module: str | None = None) -> None:
         self.request, self.run = request, run
-        self.report = report = reports.load(run, with_passes=False)
+        self.whole_report = report = reports.load(run, with_passes=False)
         self.leading = (
             report.findings[0] if report.findings and report.verdict != "benign" else None
         )
@@ -44,8 +44,11 @@ class RunPage:
     def _choose(self, module: str | None) -> None:
         names = module, self.request.GET.get("module"), self.leading and self.leading.module
         named = (listed for name in names for listed in self.modules if listed.name == name)
-        self.module = next(named, self.modules[0] if self.modules else None)
-        self.module_name = self.module.name if self.module else ""
+        self.chosen = next(named, self.modules[0] if self.modules else None)
+        self.module_name = self.chosen.name if self.chosen else ""
+        # One of several graphs is shown as it would be alone.
+        self.module = None if self.chosen and self.chosen.graph else self.chosen
+        self.report = self.whole_report.of_graph(self.module_name)
 
     def in_module(self, module: str) -> Self:
         """Without loading the report again."""
@@ -73,7 +76,7 @@ class RunPage:
 
     def side(self) -> Side:
         """The whole run, for a diff."""
-        report = msgspec.structs.replace(self.report, passes=reports.passes_of(self.run))
+        report = msgspec.structs.replace(self.whole_report, passes=reports.passes_of(self.run))
         return Side(report, self.run.chosen_options)
 
     def stage(self, name: str) -> Stage | None:
@@ -100,6 +103,8 @@ class RunPage:
             "report": self.report,
             "modules": self.modules,
             "module": self.module,
+            "chosen": self.chosen,
+            "module_noun": self.whole_report.module_noun,
             "tabs": [(labels[route], self.url(route), route == tab) for route in shown],
             "here": self,
             **more,

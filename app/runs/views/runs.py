@@ -44,7 +44,7 @@ def progress(request: HttpRequest, pk: UUID) -> HttpResponse:
 @require_safe
 def summary(request: HttpRequest, pk: UUID) -> HttpResponse:
     page = RunPage.of(request, pk)
-    text = markdown.render([page.report], Severity.FATAL).strip()
+    text = markdown.render([page.whole_report], Severity.FATAL).strip()
     return render(request, "runs/summary.html", page.context(markdown=text))
 
 
@@ -70,7 +70,13 @@ def delete(request: HttpRequest, pk: UUID) -> HttpResponse:
     run = run_or_404(request, pk)
     require_write(request, run.project)
     if request.method != "POST":
-        return render(request, "runs/delete.html", {"run": run, "project": run.project})
+        context = {
+            "run": run,
+            "project": run.project,
+            "copies": forgetting.copies_of(run).count(),
+            "reductions": run.children.filter(kind=Run.Kind.REDUCTION).count(),
+        }
+        return render(request, "runs/delete.html", context)
     forgetting.delete_run(run)
     messages.success(request, f"The run of {run.name} is deleted.")
     return redirect(run.project)

@@ -68,16 +68,15 @@ def example(request: HttpRequest, slug: str, key: str) -> HttpResponse:
 def rerun(request: HttpRequest, pk: UUID) -> HttpResponse:
     run = run_or_404(request, pk)
     require_write(request, run.project)
+    if not run.upload_blob:
+        raise Http404
     form = (
         RerunForm(run, request.POST, request.FILES) if request.method == "POST" else RerunForm(run)
     )
     if form.is_valid() and _has_room(run.project, form):
         inputs, keep = form.cleaned_data["inputs"], form.cleaned_data.get("keep_inputs", False)
-        return redirect(
-            submit.rerun(
-                run, user_of(request), form.options(), inputs, keep, form.cleaned_data["log"]
-            )
-        )
+        with submit.as_one_log(form.cleaned_data["log"]) as log:
+            return redirect(submit.rerun(run, user_of(request), form.options(), inputs, keep, log))
     context = {"run": run, "project": run.project, "form": form}
     return render(request, "runs/rerun.html", context, status=422 if form.errors else 200)
 

@@ -59,6 +59,7 @@ RULES = (
         example="*** JOB 1 ON node CANCELLED AT 2024-03-01T10:00:00 DUE TO TIME LIMIT ***",
         source="https://github.com/SchedMD/slurm/blob/002f280/src/slurmd/slurmstepd/req.c",
         is_symptom=True,
+        follows_others=True,
         stands_alone=True,
     ),
     Rule(
@@ -145,6 +146,7 @@ RULES = (
         source="https://github.com/pytorch/pytorch/blob/017943b/"
         "torch/distributed/elastic/multiprocessing/errors/__init__.py",
         is_symptom=True,
+        follows_others=True,
         stands_alone=True,
     ),
     Rule(
@@ -201,6 +203,7 @@ RULES = (
         on=(Event.LOG_CUT_OFF_TRACEBACK,),
         example="Traceback (most recent call last):",
         is_symptom=True,
+        follows_others=True,
     ),
     Rule(
         id="error-survived",

@@ -191,6 +191,7 @@ RULES = (
         example="INTERNAL: NCCL operation ncclCommInitRank(comm) failed: unhandled system error",
         source="https://github.com/NVIDIA/nccl/issues/342",
         is_symptom=True,
+        follows_others=True,
     ),
     Rule(
         id="collective-timeout",
@@ -208,6 +209,7 @@ RULES = (
         example="DEADLINE_EXCEEDED: Barrier timed out. Barrier_id: init",
         source="xla/tsl/distributed_runtime/coordination/coordination_service.cc",
         is_symptom=True,
+        follows_others=True,
     ),
     Rule(
         id="peer-lost",
@@ -225,6 +227,7 @@ RULES = (
         "the ranks",
         source="https://github.com/horovod/horovod/issues/2975",
         is_symptom=True,
+        follows_others=True,
     ),
     Rule(
         id="not-finite",

@@ -7,6 +7,7 @@ from compiler_core.engines.hlo_protocol import AsWritten, XlaTrace
 from compiler_core.errors import EngineMissing, EngineUnavailable
 from compiler_core.evidence import Event
 from compiler_core.report import PassOutcome, Route
+from compiler_core.rules.fingerprint import mask
 from compiler_core.sandbox import Ending
 from compiler_core.stages.hlo import failures, obstacles
 from compiler_core.stages.hlo.subject import Subject, phase_of, problem_of, tally
@@ -108,4 +109,5 @@ def second_opinion(subject: Subject, complaint: str) -> None:
         Event.ROUTE_LIMIT,
         f"{failures.tidy(complaint)}\nAs written: {subject.module.as_written}",
         gist=complaint,
+        identity=[mask(complaint.partition(": ")[2])],  # Without our words before XLA's.
     )

@@ -122,7 +122,7 @@ def _report_failure(subject: Subject, compiled: Compiled, message: str) -> None:
     untouched = subject.direct and not subject.survey["rewrites"]
     unread = not compiled.passes or (compiled.trace and compiled.trace["rejected_input"])
     if unread and untouched:
-        subject.add(Event.HLO_NOT_DECODED, failures.tidy(message))
+        subject.add(Event.HLO_NOT_DECODED, failures.tidy(message), gist=failures.tidy(message))
         return
     if unread:
         as_written.second_opinion(subject, f"jaxlib cannot take it back from StableHLO: {message}")

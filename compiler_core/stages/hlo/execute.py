@@ -5,6 +5,7 @@ from compiler_core.engines.hlo_protocol import Build, Case
 from compiler_core.engines.protocol import Distance
 from compiler_core.evidence import Event
 from compiler_core.report import Basis, Fed, OutputStatus, StageStatus, Target
+from compiler_core.rules.fingerprint import mask
 from compiler_core.sandbox import Ending
 from compiler_core.stages import gpu
 from compiler_core.stages.comparison import describe
@@ -51,7 +52,9 @@ def _report_failed_run(
     )
     event = Event.HLO_OPTIMISED_RUN_FAILED if reference_ran else Event.HLO_RUN_FAILED
     if said := failures.tidy(problem_of(optimised)):
-        evidence = subject.add(event, said, headline="The optimised module fails when it is run")
+        evidence = subject.add(
+            event, said, gist=said, headline="The optimised module fails when it is run"
+        )
     else:
         evidence = study.add_stop(optimised, "The optimised run", event)
     if reference_ran and phase_of(optimised) == "run":
@@ -118,7 +121,11 @@ def _report_differences(subject: Subject, compiled: Compiled, comparison: Compar
             f"Result {name} differs from the unoptimised one. {describe(measured[name])}\n{reason}"
         )
         subject.add(
-            Event.HLO_DIFFERENCE_UNSETTLED, message, comparison.results[name]["source"], gist=reason
+            Event.HLO_DIFFERENCE_UNSETTLED,
+            message,
+            comparison.results[name]["source"],
+            gist=reason,
+            identity=[],
         )
     explained = {*wrong, *comparison.unsettled, *comparison.shape_only}
     if noisy := [name for name in comparison.noise if name not in explained]:
@@ -173,7 +180,9 @@ def _conclude(subject: Subject, target: Target, missed: list[Run]) -> None:
     if len(missed) == len({subject.device, "cpu"}):
         if said := problem_of(missed[0]):
             subject.add(
-                Event.HLO_RUN_FAILED, f"With the optional passes off: {failures.tidy(said)}"
+                Event.HLO_RUN_FAILED,
+                f"With the optional passes off: {failures.tidy(said)}",
+                identity=[mask(failures.tidy(said))],
             )
         elif not obstacles.too_large(subject, missed[0], "Running it unoptimised"):
             study.add_stop(missed[0], "The unoptimised run", Event.HLO_RUN_FAILED)

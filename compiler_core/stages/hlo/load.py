@@ -109,7 +109,7 @@ def _report_failure(subject: Subject, outcome: Outcome[Reading], hung: bool) -> 
         event = (
             Event.HLO_INVALID if is_text and subject.source.form == "hlo" else Event.HLO_NOT_DECODED
         )
-        subject.add(event, problem["message"])
+        subject.add(event, problem["message"], gist=problem["message"])
     elif outcome.ending is Ending.TIME and hung:
         headline = (
             f"XLA's parser hangs on this module, and was stopped after {outcome.seconds:.0f} s"

@@ -2,7 +2,7 @@
 
 from compiler_core import phrases
 from compiler_core.evidence import Event, Evidence
-from compiler_core.intake import Upload
+from compiler_core.intake import Staged
 from compiler_core.intake.modules import ModuleFile
 from compiler_core.report import Graph, Mode
 from compiler_core.sandbox import Engine
@@ -13,7 +13,7 @@ from compiler_core.stages.study import Study
 MAX_MODULES = 300
 
 
-def check(study: Study, upload: Upload, values: str, tensorflow: Engine) -> None:
+def check(study: Study, upload: Staged, values: str, tensorflow: Engine) -> None:
     _note_unused_options(study)
     # The small ones first: they take little, and the largest then has all the time that is left.
     by_size = sorted(upload.modules, key=lambda source: source.size)

@@ -6,6 +6,7 @@ from compiler_core import phrases
 from compiler_core.engines.hlo_protocol import Obstacle
 from compiler_core.evidence import Event
 from compiler_core.report import Basis
+from compiler_core.rules.fingerprint import mask
 from compiler_core.stages.hlo.subject import Run, Subject, problem_of
 
 _KINDS = {
@@ -27,7 +28,13 @@ def report(subject: Subject, found: list[Obstacle]) -> str:
             reasons.append(f"{headline}: {what}.")
             nodes = [place["node"] for place in places]
             subject.add(
-                event, reasons[-1], places[0], basis=Basis.RULE, headline=headline, nodes=nodes
+                event,
+                reasons[-1],
+                places[0],
+                basis=Basis.RULE,
+                headline=headline,
+                nodes=nodes,
+                identity=sorted({mask(place["detail"]) for place in places}),
             )
     return reasons[0] if reasons else ""
 

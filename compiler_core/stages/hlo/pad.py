@@ -7,6 +7,7 @@ from compiler_core.engines import hlo_protocol
 from compiler_core.engines.hlo_protocol import PADDER, Bounded, Case, Padding, Result
 from compiler_core.evidence import Event
 from compiler_core.report import Basis, SizeRun, StageStatus
+from compiler_core.rules.fingerprint import mask
 from compiler_core.sandbox import Ending, Outcome
 from compiler_core.stages.comparison import NANS_FROM_ROUNDING, NUDGES, describe, effect, error_of
 from compiler_core.stages.hlo import failures, obstacles, tolerance
@@ -196,7 +197,11 @@ def _conclude(subject: Subject, outcome: Outcome[Padding]) -> Sizes:
     ]
     faulty = any(row.status in FAULTS for row in rows)
     if said := problem_of(outcome):
-        subject.add(Event.OWN_ERROR, f"The wrapper that passes the sizes does not compile.\n{said}")
+        subject.add(
+            Event.OWN_ERROR,
+            f"The wrapper that passes the sizes does not compile.\n{said}",
+            identity=["wrapper", mask(said)],
+        )
     elif not outcome.finished and not (rows and rows[-1].status == "failed"):
         study.add_stop(outcome, "Running at other sizes", Event.SIZES_NOT_RUN)
     elif not faulty:

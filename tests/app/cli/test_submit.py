@@ -1,5 +1,7 @@
 import io
 import json
+import os
+import subprocess
 import tarfile
 
 import pytest
@@ -7,6 +9,7 @@ import pytest
 from app.client import build
 from app.client.api import Client, ServerError
 from app.client.packing import packed
+from tests.support.programs import require
 from tests.support.receiver import receiver
 
 GITHUB = {"GITHUB_ACTIONS": "true", "GITHUB_SHA": "abc"}
@@ -31,13 +34,13 @@ def test_branch_and_commit_come_from_ci(environment, branch):
 
 
 def test_an_upload_is_sent_again_whole_under_the_same_key():
-    statuses, said, shares = [502, 429, 202], [], []
+    statuses, said, shares = [502, 408, 429, 202], [], []
     with receiver(lambda request, body: (statuses.pop(0), b'{"id": "7"}')) as server:
         client = Client(f"http://{server.host}/", "token", "vision", said.append)
         run = client.upload({"file": ("a.pb", io.BytesIO(b"graph" * 50_000))}, {}, shares.append)
-    assert (run, len(said), shares[-1]) == ({"id": "7"}, 2, 1)
+    assert (run, len(said), shares[-1]) == ({"id": "7"}, 3, 1)
     assert len({headers["Idempotency-Key"] for _, headers, _ in server.received}) == 1
-    assert [body.count(b"graph") for _, _, body in server.received] == [50_000] * 3
+    assert [body.count(b"graph") for _, _, body in server.received] == [50_000] * 4
 
 
 @pytest.mark.parametrize(("status", "words"), [(401, "revoked"), (302, "to /elsewhere")])
@@ -56,4 +59,63 @@ def test_a_folder_goes_as_one_archive_without_its_litter(tmp_path):
     with packed(tmp_path / "dump") as (file, name):
         file.seek(0)
         with tarfile.open(fileobj=file) as archive:
-            assert (name, archive.getnames()) == ("dump.tar.gz", ["module_0001.a.txt", "inner/b"])
+            assert (name, archive.getnames()) == ("dump.tar.gz", ["inner/b", "module_0001.a.txt"])
+
+
+def test_a_folder_packs_to_the_same_bytes_whenever_it_was_written(tmp_path):
+    def sent(seconds):
+        (tmp_path / "a.log").write_text("text")
+        os.utime(tmp_path / "a.log", (seconds, seconds))
+        with packed(tmp_path) as (file, _):
+            file.seek(0)
+            return file.read()
+
+    assert sent(1) == sent(2)
+
+
+@pytest.mark.parametrize(
+    ("name", "event", "expected"),
+    [
+        ("push", {}, ("main", "abc")),
+        ("workflow_run", {"workflow_run": {"head_branch": "fix", "head_sha": "f"}}, ("fix", "f")),
+        (
+            "workflow_run",
+            {"workflow_run": {"head_branch": "main", "head_sha": "f"}},
+            ("proposed/main", "f"),
+        ),
+        (
+            "pull_request_target",
+            {"pull_request": {"head": {"ref": "fix", "sha": "f"}}},
+            ("fix", "f"),
+        ),
+        ("issue_comment", {}, ("proposed/main", "")),
+    ],
+)
+def test_only_the_default_branchs_own_build_is_named_after_it(tmp_path, name, event, expected):
+    (tmp_path / "event").write_text(json.dumps(event))
+    about = {"GITHUB_EVENT_NAME": name, "GITHUB_EVENT_PATH": str(tmp_path / "event")}
+    assert build.detect(GITHUB | about | {"GITHUB_REF": "refs/heads/main"}, "main") == expected
+
+
+def test_outside_ci_they_come_from_git(tmp_path):
+    def git(arguments):
+        command = [
+            require("git", "git"),
+            "-c",
+            "user.name=t",
+            "-c",
+            "user.email=t",
+            *arguments.split(),
+        ]
+        return subprocess.check_output(command, cwd=tmp_path, text=True).strip()
+
+    assert build.of_checkout(tmp_path, "main") == ("", "")
+    (tmp_path / "model.py").write_text("1")
+    for step in ("init --initial-branch main", "add .", "commit --message first"):
+        git(step)
+    (tmp_path / "exported.pb").touch()
+    assert build.of_checkout(tmp_path, "main") == ("main", head := git("rev-parse HEAD"))
+    (tmp_path / "model.py").write_text("2")
+    assert build.of_checkout(tmp_path, "main") == ("proposed/main", head)
+    git("checkout --quiet --detach")
+    assert build.of_checkout(tmp_path, "main") == ("", head)

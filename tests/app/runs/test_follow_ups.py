@@ -130,3 +130,36 @@ def test_a_follow_up_is_offered_only_where_it_can_start(api, signed_in, project)
             api(f"runs/{run.pk}/versions", toolchains=["2.4"]).status_code == 202,
         ]
         assert offered == started == [can_start] * 2
+
+
+def test_a_reduction_names_the_private_model_and_loses_it_with_the_last_run_that_had_it(
+    api, signed_in, project
+):
+    parent, client = finished(project), signed_in()
+    repeat = submit.rerun(parent, None, Options(), None, False)
+    reduction = api(f"runs/{parent.pk}/reduce", symptom="").json()["id"]
+    made = Reduction(
+        nodes_before=9,
+        nodes_after=2,
+        is_minimal=True,
+        file_name="reduced.pb",
+        check_command="check",
+        kept=[],
+        script_reproduces=True,
+        layer="",
+        names={},
+    )
+    files = {"reduced.pb": blobs.put(io.BytesIO(b"small"))}
+    lease.finish(lease.claim(reduction), made_up_report(), **reductions.columns(made, files))
+    assert f"/runs/{reduction}/upload/" not in client.get(f"/runs/{reduction}/?report").text
+    assert "the original model</a>, unreduced" in client.get(f"/runs/{reduction}/").text
+    assert (
+        "1 other run of this project has the same file"
+        in client.get(f"/runs/{parent.pk}/delete/").text
+    )
+
+    for run, status in ((parent, 200), (repeat, 404)):
+        client.post(f"/runs/{run.pk}/delete/")
+        assert client.get(f"/runs/{reduction}/upload/").status_code == status
+    assert parent.upload_blob not in references.of(Run.objects.all())
+    assert api(f"runs/{reduction}/reduction?part=graph").getvalue() == b"small"

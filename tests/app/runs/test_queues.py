@@ -6,8 +6,9 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
+from app.accounts.models import Project
 from app.celery import app
-from app.runs import lease, queues
+from app.runs import lease, queues, waiting
 from app.runs.examples import EXAMPLES
 from app.runs.models import Run
 from tests.support import team
@@ -89,3 +90,16 @@ def test_a_full_queue_refuses_more_but_not_a_repeat(signed_in, project, settings
     ):
         assert "1 run waiting" in client.post(path, {"pasted": LOG.decode()}, follow=True).text
     assert project.runs.count() == 1
+
+
+def test_projects_take_turns_and_each_keeps_its_order(project):
+    other = Project.objects.create(slug="speech")
+    flood = [queued(project, b"\x01") for _ in range(5)]
+    few = [queued(other, b"\x01") for _ in range(2)]
+    queued(other, b"\x01", toolchain="2.4")
+    assert "behind 1 other run." in waiting.reason(few[0])
+    started = []
+    while run := lease.claim_next("celery", ["cpu", "logs"]):
+        started.append(run)
+        lease.cancel(run)
+    assert started == [flood[0], few[0], flood[1], few[1], *flood[2:]]

@@ -120,3 +120,22 @@ def test_a_run_that_is_run_again_keeps_its_threshold(signed_in, project):
     Run.objects.filter(pk=first.pk).update(fail_on="hazard")
     signed_in().post(f"/runs/{first.pk}/rerun/")
     assert Run.objects.get(parent=first).fail_on == "hazard"
+
+
+def test_pasted_text_and_every_log_are_kept_and_the_run_is_named_for_its_model(signed_in):
+    fields = {
+        "file": [graph(), graph("train.log", b"first")],
+        "log": [graph("out.log", b"second"), graph("out.log", b"third")],
+        "pasted": "fourth",
+    }
+    signed_in().post(UPLOAD, fields)
+    run = Run.objects.get()
+    with tarfile.open(fileobj=io.BytesIO(stored(run.log_blob))) as logs:
+        kept = sorted(logs.extractfile(member).read() for member in logs)
+    assert (run.name, kept) == ("model", [b"fourth", b"second", b"third"])
+
+
+def test_a_second_inputs_file_is_refused_and_not_dropped(signed_in):
+    inputs = [graph("a.npz", b"a"), graph("b.npz", b"b")]
+    assert "Send one file" in signed_in().post(UPLOAD, {"file": graph(), "inputs": inputs}).text
+    assert not Run.objects.exists()

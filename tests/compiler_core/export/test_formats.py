@@ -1,5 +1,8 @@
 import json
+import re
 from xml.etree import ElementTree as ET
+
+import pytest
 
 from compiler_core.export import FORMATS, Refusal
 from compiler_core.report import Severity
@@ -71,3 +74,18 @@ def test_sarif_has_a_result_for_each_finding_and_a_notice_for_each_refusal():
     ]
     assert [rule["id"] for rule in run["tool"]["driver"]["rules"]] == ["wrong-result"]
     assert run["invocations"][0]["executionSuccessful"] is False
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_an_uploads_text_gives_no_command_to_a_ci_runner(name):
+    said = (
+        "::error::a\n \u00a0::stop-commands::b ##[error]c ##vso[task.complete]"
+        + " x ::set-env::" * 40
+    )
+    report = made_up_report(said)
+    printed = render(name, [report, Refusal(said, said)])
+    assert not [line for line in printed.splitlines() if line.lstrip().startswith("::")]
+    assert not re.search(r"##\w*\[", printed)
+    assert "stop-commands" in printed
+    if name == "json":
+        assert json.loads(printed.splitlines()[0])["summary"] == said

@@ -1,9 +1,7 @@
 import contextlib
 import gzip
-import io
 import tarfile
 import tempfile
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -11,30 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.runs.examples import EXAMPLES
+from compiler_core import intake
 from compiler_core.errors import RefusedInput
-from compiler_core.intake import receive
 from compiler_core.limits import MIB, Limits
 from tests.support.damage import seeded
+from tests.support.uploads import tar_zst, tarred, zipped
 
 GRAPH = EXAMPLES["ragged"].path.read_bytes()
-
-
-def zipped(files):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
-
-
-def tarred(files, mode="w:gz", **member_fields):
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode=mode) as archive:
-        for name, content in files.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(content)
-            archive.addfile(member.replace(**member_fields), io.BytesIO(content))
-    return buffer.getvalue()
 
 
 @pytest.fixture
@@ -44,7 +25,8 @@ def take(tmp_path):
 
     def run(content, **limits):
         (tmp_path / "archive").write_bytes(content)
-        upload = receive(tmp_path / "archive", job, Limits(**limits))
+        [graph] = intake.sort(tmp_path / "archive", job / "files", job, Limits(**limits)).graphs
+        upload = intake.stage(graph, job, Limits(**limits))
         return upload, (job / upload.path).read_bytes()
 
     return run
@@ -62,8 +44,9 @@ def take(tmp_path):
         tarred({"graph.pb": GRAPH}, "w"),
         tarred({"inner.zip": zipped({"graph.pb": GRAPH})}, "w:xz"),
         gzip.compress(GRAPH),
+        tar_zst({"graph.pb": GRAPH}),
     ],
-    ids=["zip", "finder", "explorer", "tar.gz", "tar", "nested", "gzip"],
+    ids=["zip", "finder", "explorer", "tar.gz", "tar", "nested", "gzip", "zstd"],
 )
 def test_a_packed_graph_comes_out_whole(take, content):
     upload, unpacked = take(content)
@@ -118,18 +101,6 @@ def test_a_cut_off_archive_is_called_cut_off(take, pack):
         take(pack({"graph.pb": GRAPH})[:-40])
 
 
-def test_several_models_or_none_are_listed(take):
-    with pytest.raises(RefusedInput, match=r"several models here: 'a\.pb' and 'b\.pb'"):
-        take(zipped({"a.pb": GRAPH, "b.pb": GRAPH}))
-    with pytest.raises(RefusedInput, match=r"no model here, only 'a\.txt' and 'b\.txt'"):
-        take(zipped({"a.txt": "a", "b.txt": "b"}))
-
-
-def test_of_several_versions_the_last_is_taken(take):
-    upload, _ = take(zipped({"m/9/saved_model.pb": GRAPH, "m/10/saved_model.pb": GRAPH}))
-    assert upload.chosen == "m/10/saved_model.pb"
-
-
 @seeded(300)
 @given(
     st.sampled_from([zipped({"m/graph.pb": GRAPH}), tarred({"m/graph.pb": GRAPH}, "w")]),
@@ -141,4 +112,5 @@ def test_damage_never_raises_anything_but_a_refusal(archive, damage):
         content[place] = value
     with tempfile.TemporaryDirectory() as folder, contextlib.suppress(RefusedInput):
         Path(folder, "archive").write_bytes(content)
-        assert receive(Path(folder, "archive"), Path(folder), Limits()).kind == "graphdef"
+        contents = intake.sort(Path(folder, "archive"), Path(folder), Path(folder), Limits())
+        assert [graph.kind for graph in contents.graphs] == ["graphdef"]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tensorflow.core.protobuf import saved_model_pb2
 
 from compiler_core.errors import RefusedInput
-from compiler_core.intake import identify
+from compiler_core.intake import detect
 from tests.support.damage import seeded
 from tests.support.graphs import healthy, v1
 from tests.support.reports import assert_verified
@@ -32,9 +32,9 @@ def write(folder, content):
 
 @pytest.mark.parametrize("kind", ["graphdef", "metagraph", "savedmodel"])
 def test_each_kind_is_told_by_content_in_binary_and_in_text(messages, kind, tmp_path):
-    assert identify(write(tmp_path, messages[kind].SerializeToString())) == (kind, "")
+    assert detect(write(tmp_path, messages[kind].SerializeToString())) == (kind, False)
     text = text_format.MessageToString(messages[kind])
-    assert identify(write(tmp_path, text.encode())).kind == kind
+    assert detect(write(tmp_path, text.encode())).kind == kind
 
 
 def test_fields_may_come_in_any_order(messages, tmp_path):
@@ -42,7 +42,7 @@ def test_fields_may_come_in_any_order(messages, tmp_path):
     for number in range(30):
         signatures.signature_def[f"signature_{number}"].method_name = "predict"
     content = signatures.SerializeToString() + messages["metagraph"].SerializeToString()
-    assert identify(write(tmp_path, content)).kind == "metagraph"
+    assert detect(write(tmp_path, content)).kind == "metagraph"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
@@ -69,14 +69,14 @@ def test_text_as_windows_saves_it_is_read(messages, encoding, check, tmp_path):
 )
 def test_a_foreign_file_is_refused_for_what_it_is(content, cause, tmp_path):
     with pytest.raises(RefusedInput, match=cause):
-        identify(write(tmp_path, content))
+        detect(write(tmp_path, content))
 
 
 @pytest.mark.parametrize("kind", ["graphdef", "metagraph", "savedmodel"])
 def test_a_cut_off_binary_file_is_called_cut_off(messages, kind, tmp_path):
     content = messages[kind].SerializeToString()
     with pytest.raises(RefusedInput, match="cut off"):
-        identify(write(tmp_path, content[: len(content) * 2 // 3 + 1]))
+        detect(write(tmp_path, content[: len(content) * 2 // 3 + 1]))
 
 
 def test_a_cut_between_two_nodes_is_noticed_when_something_is_missing(messages, check, tmp_path):
@@ -100,5 +100,5 @@ def test_damage_never_raises_anything_but_a_refusal(messages, tmp_path, data):
     for place, value in data.draw(st.dictionaries(st.integers(0, 80), st.integers(0, 255))).items():
         content[place] = value
     with contextlib.suppress(RefusedInput):
-        found = identify(write(tmp_path, content[: data.draw(st.integers(1, len(content)))]))
+        found = detect(write(tmp_path, content[: data.draw(st.integers(1, len(content)))]))
         assert found.kind in (*messages, "text") or found.is_archive

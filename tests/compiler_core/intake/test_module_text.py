@@ -24,7 +24,7 @@ module @jit_f attributes {mhlo.num_replicas = 1 : i32} {
 def find(tmp_path):
     def run(text):
         (tmp_path / "text").write_text(text, errors="replace")
-        return list(module_text.find(tmp_path / "text", "utf-8"))
+        return list(module_text.modules_in(tmp_path / "text"))
 
     return run
 

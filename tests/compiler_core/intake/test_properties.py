@@ -11,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.runs.examples import EXAMPLES
+from compiler_core import intake
 from compiler_core.errors import RefusedInput
-from compiler_core.intake import module_text, modules, receive
+from compiler_core.intake import module_text, modules
 from compiler_core.limits import Limits
 from tests.support.damage import damaged, seeded
 from tests.support.logs import CRASH
@@ -33,11 +34,18 @@ CONTENTS = [
 ]
 
 
+def receive(source, job):
+    contents = intake.sort(source, job / "files", job, Limits())
+    for number, graph in enumerate(contents.graphs):
+        intake.stage(graph, job / str(number), Limits())
+    return contents
+
+
 @pytest.fixture
 def find(tmp_path):
     def run(text):
         (tmp_path / "text").write_bytes(text.encode())
-        return list(module_text.find(tmp_path / "text", "utf-8"))
+        return list(module_text.modules_in(tmp_path / "text"))
 
     return run
 
@@ -75,8 +83,8 @@ def test_any_names_stay_inside_the_job_and_can_be_reported(tmp_path, files):
             member.size = len(content)
             archive.addfile(member, io.BytesIO(content))
     try:
-        upload = receive(outer / "archive", outer / "job", Limits())
-        said = [upload.chosen, upload.notes, upload.modules]
+        contents = receive(outer / "archive", outer / "job")
+        said = [contents.files, list(contents.modules)]
     except RefusedInput as refusal:
         said = str(refusal)
     assert msgspec.json.encode(said)
@@ -87,13 +95,13 @@ def test_a_name_that_outgrows_the_file_system_is_refused(tmp_path):
     (tmp_path / "model" / "variables").mkdir(parents=True)
     (tmp_path / "model" / "saved_model.pbtxt").write_text("meta_graphs {}")
     # Its lower case takes three bytes in place of two.
-    (tmp_path / "model" / "variables" / ("\u0130" * 120)).touch()
+    (tmp_path / "model" / "variables" / ("\u0130" * 120 + ".index")).touch()
     with pytest.raises(RefusedInput, match="too long"):
-        receive(tmp_path / "model", tmp_path, Limits())
+        receive(tmp_path / "model", tmp_path)
 
 
 def test_a_text_cannot_make_files_without_end(tmp_path, monkeypatch):
     monkeypatch.setattr(modules, "MAX_MODULES_OF_A_TEXT", 3)
     (tmp_path / "text").write_text(HLO * 4)
     with pytest.raises(RefusedInput, match="limit of 3 modules"):
-        receive(tmp_path / "text", tmp_path, Limits())
+        receive(tmp_path / "text", tmp_path)

@@ -14,12 +14,12 @@ import msgspec
 import pytest
 
 from app.runs.examples import EXAMPLES
+from compiler_core import intake
 from compiler_core.errors import RefusedInput
-from compiler_core.intake import receive
-from compiler_core.intake.upload import receive_log
 from compiler_core.limits import Limits
 from compiler_core.logs import blocks
 from tests.support.logs import CRASH
+from tests.support.uploads import as_bytes, tarred
 
 GRAPH = 'node {\n  name: "x"\n  op: "Placeholder"\n}\n'
 META = f"graph_def {{\n{GRAPH}}}\n"
@@ -73,10 +73,6 @@ class UnflaggedName(zipfile.ZipInfo):
         return self.filename.encode(self.encoding), self.flag_bits
 
 
-def as_bytes(content):
-    return content.encode() if isinstance(content, str) else content
-
-
 def zipped(files, encoding="utf-8"):
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
@@ -84,16 +80,6 @@ def zipped(files, encoding="utf-8"):
             member = UnflaggedName(name)
             member.encoding = encoding
             archive.writestr(member, content, zipfile.ZIP_DEFLATED)
-    return buffer.getvalue()
-
-
-def tarred(files, **options):
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w:gz", **options) as archive:
-        for name, content in files.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(as_bytes(content))
-            archive.addfile(member, io.BytesIO(as_bytes(content)))
     return buffer.getvalue()
 
 
@@ -142,29 +128,30 @@ def taken(tmp_path):
         for name, data in (content if isinstance(content, dict) else {"": content}).items():
             (source / name).parent.mkdir(parents=True, exist_ok=True)
             (source / name).write_bytes(as_bytes(data))
-        upload = receive(source, job, Limits())
-        msgspec.json.encode([upload.chosen, upload.notes, upload.modules])
+        contents = intake.sort(source, job / "files", job, Limits())
+        msgspec.json.encode([contents.files, list(contents.modules)])
+        staged = [intake.stage(graph, job, Limits()) for graph in contents.graphs]
         return {
-            "kind": upload.kind,
-            "checkpoint": upload.checkpoint,
+            "graphs": [(graph.kind, graph.checkpoint) for graph in staged],
+            "gaps": contents.gaps,
             "modules": [
                 replace(module, file="", label=module.label.lower(), memory_report="")
-                for module in upload.modules
+                for module in contents.modules
             ],
-            "reports": [module.memory_report.split() for module in upload.modules],
+            "reports": [module.memory_report.split() for module in contents.modules],
             "files": {
                 str(path.relative_to(job)): path.read_bytes().rstrip(b"\n").split(b"\n")
                 for path in (job / "upload").rglob("*")
                 if path.is_file()
             },
-            "log": upload.text and lines_of(upload.text),
+            "logs": [lines_of(text) for text in contents.texts],
         }
 
     return run
 
 
 def lines_of(text):
-    read = blocks.read(text.path, text.encoding)
+    read = blocks.of_file(text.path)
     return [pair for block in read for pair in zip(block.numbers, block.lines, strict=True)]
 
 
@@ -185,7 +172,10 @@ def test_so_are_the_texts_in_a_folder(taken, folder, editor):
 @pytest.mark.parametrize("editor", EDITORS)
 def test_so_is_the_log_beside_a_graph(editor, tmp_path):
     (tmp_path / "given").write_bytes(ARCHIVERS["finder"]({"Train.LOG": EDITORS[editor](CRASH)}))
-    text = receive_log(tmp_path / "given", tmp_path, Limits(), "log")
+    (graph := tmp_path / "graph").write_text(GRAPH)
+    [text] = intake.sort(
+        graph, tmp_path / "files", tmp_path, Limits(), log=tmp_path / "given"
+    ).texts
     assert lines_of(text) == list(enumerate(CRASH.splitlines(), 1))
 
 
@@ -220,7 +210,7 @@ def test_files_stay_together_under_other_spellings(taken, folder, rename):
 
 
 def test_the_clean_folders_are_taken_whole(taken):
-    assert taken(FOLDERS["saved model"])["checkpoint"] == "upload/variables/variables"
+    assert taken(FOLDERS["saved model"])["graphs"] == [("savedmodel", "upload/variables/variables")]
     assert taken(FOLDERS["checkpoint"])["files"]["upload/checkpoint.index"] == [b"\0index"]
     dump = taken(FOLDERS["dump"])
     assert (len(dump["files"]), dump["reports"]) == (3, [["Total", "bytes:", "4"]])

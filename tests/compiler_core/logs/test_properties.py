@@ -5,9 +5,9 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from compiler_core.intake.text import Text
+from compiler_core.intake import decoding
+from compiler_core.intake.text import LogFile
 from compiler_core.logs import blocks, pages
-from compiler_core.report import Input, Mode, Report, Verdict
 from compiler_core.stages import logs
 from tests.support.damage import damaged, seeded
 from tests.support.logs import CRASH, DRESSES, NOISE, native
@@ -21,21 +21,22 @@ LOGS = damaged(CRASH, AS_JSON, *(dress(CRASH) for dress in DRESSES.values()))
 def write(tmp_path):
     def run(text, encoding="utf-8"):
         (tmp_path / "log").write_bytes(text.encode(encoding))
-        return Text(tmp_path / "log", encoding)
+        return LogFile(
+            decoding.as_utf8(tmp_path / "log", tmp_path / "decoded"), is_named_as_log=True
+        )
 
     return run
 
 
 def lines_of(text):
-    read = blocks.read(text.path, text.encoding)
+    read = blocks.of_file(text.path)
     return [pair for block in read for pair in zip(block.numbers, block.lines, strict=True)]
 
 
 def read(text):
     """The evidence, and the pages as one list of numbered and marked rows."""
-    report = Report(input=Input("", "log", ""), mode=Mode.JIT, verdict=Verdict.CLEAN, summary="")
     kept = {}
-    judged = logs.read(text, report, seconds=60, keep=kept.__setitem__).judged
+    judged = logs.read_one(text, float("inf"), keep=kept.__setitem__).judged
     pieces = map(pages.load, kept.values())
     rows = [row for p in pieces for row in zip(p.numbers, p.lines, p.marks, strict=True)]
     return [evidence for _, evidence in judged], rows
@@ -76,7 +77,7 @@ def test_exactly_the_lines_of_modules_are_left_out(write, is_module):
     text = write(native("E", "It went astray") * 30)
     modules = tuple(range(n, n + 1) for n, skipped in enumerate(is_module, 1) if skipped)
     with patch.object(blocks, "BLOCK_BYTES", 800):
-        evidence, _ = read(Text(text.path, text.encoding, module_lines=modules))
+        evidence, _ = read(LogFile(text.path, module_lines=modules))
     found = [line for each in evidence for line in each.lines]
     assert found == [n for n, skipped in enumerate(is_module, 1) if not skipped]
 
@@ -85,7 +86,7 @@ def test_a_text_with_modules_gets_pages_only_if_it_is_a_log(write, monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 400)
 
     def rows(content):
-        return read(Text(write(content).path, "utf-8", module_lines=(range(1, 100),)))[1]
+        return read(LogFile(write(content).path, module_lines=(range(1, 100),)))[1]
 
     modules = "a line of a module\n" * 99
     assert rows(modules) == []

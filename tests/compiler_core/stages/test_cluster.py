@@ -49,7 +49,7 @@ def test_grappler_mode_says_why_there_are_no_clusters(check):
 
 def test_forced_xla_lists_every_op_that_blocks_it(check):
     report = check(split_by_strings, mode=Mode.JIT)
-    assert (report.verdict, rules(report)) == ("fatal", ["xla-unsupported-op"])
+    assert (report.verdict, rules(report)) == ("fatal", ["xla-unsupported-op"] * 2)
     assert {node.op for node in report.unclustered} == {"AsString", "StringToNumber"}
     assert "AsString and StringToNumber" in report.summary
     assert stage(report, "cluster").status == "failed"
@@ -59,7 +59,7 @@ def test_a_blocker_is_fatal_even_where_no_input_fits(check):
     def build():
         return tf.strings.to_number(tf.strings.join([fed([], tf.string), "x"]))
 
-    assert rules(check(build, mode=Mode.JIT)) == ["xla-unsupported-op", "inputs-do-not-fit"]
+    assert rules(check(build, mode=Mode.JIT)) == [*["xla-unsupported-op"] * 2, "inputs-do-not-fit"]
 
 
 def test_switch_merge_and_variables_are_no_blockers(check):

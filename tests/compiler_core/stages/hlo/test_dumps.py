@@ -157,7 +157,7 @@ def test_loose_files_and_modules_of_one_name_are_told_apart(check, tmp_path):
         ("miscompiled", "b.hlo", "fatal"),
     ]
     assert report.root_cause.module == "miscompiled"
-    assert "'c.hlo' was left out" in report.notes[0]
+    assert [file.path for file in report.files if file.matters] == ["c.hlo"]
 
 
 def test_modules_past_the_cap_make_the_run_inconclusive(check, monkeypatch):

@@ -1,0 +1,36 @@
+"""Projects take turns, so that one project's waiting runs do not hold up another's."""
+
+from datetime import UTC, datetime
+from uuid import UUID
+
+from django.db.models import Count, Max, QuerySet
+
+from app.runs.models import Run
+
+_NEVER = datetime.min.replace(tzinfo=UTC)
+
+
+def next_run(waiting: QuerySet[Run], queue: str) -> UUID | None:
+    """The oldest waiting run of the project that has the fewest running, and has waited longest."""
+    projects = list(waiting.order_by().values_list("project", flat=True).distinct())
+    if len(projects) > 1:
+        running = _by_project(Run.objects.filter(status=Run.Status.RUNNING, queue=queue))
+
+        def precedence(project: int) -> tuple[int, datetime]:
+            own = Run.objects.filter(project=project, queue=queue)
+            return running.get(project, 0), own.aggregate(last=Max("started_at"))["last"] or _NEVER
+
+        waiting = waiting.filter(project=min(projects, key=precedence))
+    return waiting.order_by("created_at").values_list("pk", flat=True).first()
+
+
+def ahead_of(run: Run) -> int:
+    """How many runs are likely to end before this one starts."""
+    active = Run.objects.filter(status__in=Run.ACTIVE, queue=run.queue)
+    earlier = _by_project(active.filter(created_at__lt=run.created_at))
+    own = earlier.pop(run.project_id, 0)
+    return own + sum(min(count, own + 1) for count in earlier.values())
+
+
+def _by_project(runs: QuerySet[Run]) -> dict[int, int]:
+    return dict(runs.order_by().values_list("project").annotate(Count("pk")))

@@ -1,0 +1,80 @@
+"""What an upload holds, and the account of what became of each of its files."""
+
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from compiler_core import phrases
+from compiler_core.errors import RefusedInput
+from compiler_core.intake.formats import ACCEPTED
+from compiler_core.intake.layout import DUMPED
+from compiler_core.intake.modules import ModuleFile
+from compiler_core.intake.text import LogFile
+from compiler_core.report import File, Role
+
+
+@dataclass(frozen=True, eq=False)
+class GraphSource:
+    """A TensorFlow model, with its files by the name that each gets in a job."""
+
+    name: str
+    kind: str
+    files: dict[str, Path]
+    main: str = "model"  # The key of `files`, or the folder in them, that the engine opens.
+    is_text: bool = False
+    checkpoint: str = ""
+
+
+class Values(NamedTuple):
+    """An .npz file of real inputs."""
+
+    name: str
+    path: Path
+    is_named_as_inputs: bool = False  # It came as --inputs, and not among the upload's files.
+
+
+@dataclass
+class Contents:
+    name: str
+    sha256: str = ""
+    size: int = 0
+    graphs: list[GraphSource] = field(default_factory=list)
+    # Each module, with the name of the file that it is in.
+    modules: dict[ModuleFile, str] = field(default_factory=dict)
+    texts: list[LogFile] = field(default_factory=list)
+    values: list[Values] = field(default_factory=list)
+    files: dict[str, File] = field(default_factory=dict)
+
+    def use(self, name: str, role: Role, reason: str = "") -> None:
+        self.files[name] = File(name, role, reason)
+
+    def leave_out(self, name: str, reason: str, *, matters: bool) -> None:
+        """Records that a file is not judged. It `matters` if it could have changed the verdict."""
+        self.files[name] = File(name, Role.IGNORED, reason, matters)
+
+    @property
+    def gaps(self) -> list[File]:
+        return [file for file in self.files.values() if file.matters]
+
+    def values_for(self, model: str) -> Values | None:
+        """The --inputs file, or else the .npz file whose path is most like the model's."""
+        own = PurePosixPath(model)
+
+        def likeness(values: Values) -> tuple[bool, int, bool]:
+            path = PurePosixPath(values.name)
+            shared = len(set(path.parents) & set(own.parents))
+            return values.is_named_as_inputs, shared, path.stem in (own.stem, own.parent.name)
+
+        return max(self.values, key=likeness, default=None)
+
+    def refusal(self) -> RefusedInput:
+        """The error for an upload in which nothing could be checked."""
+        files = list(self.files.values())
+        if not self.gaps and len(files) != 1:
+            held = phrases.listing(f"'{file.path}'" for file in files) or "no files"
+            is_a_dump = any(DUMPED.match(PurePosixPath(file.path).name) for file in files)
+            advice = "Add --xla_dump_hlo_as_text to XLA_FLAGS." if is_a_dump else ACCEPTED
+            return RefusedInput(f"There is no model and no log here, only {held}. {advice}")
+        file = (self.gaps or files)[0]
+        said = file.reason if file.matters else f"{file.reason} {ACCEPTED}"
+        return RefusedInput(said if file.path == self.name else f"'{file.path}': {said}")

@@ -1,0 +1,59 @@
+"""Sort the files of an --xla_dump_to folder: one module for each group, and its by-products."""
+
+import re
+from collections import defaultdict
+from pathlib import Path, PurePosixPath
+
+from compiler_core.intake import modules, names
+from compiler_core.intake.contents import Contents
+from compiler_core.intake.layout import DUMPED
+from compiler_core.intake.modules import ModuleWriter
+from compiler_core.report import Role
+
+# What JAX_DUMP_IR_TO writes for a computation before XLA gets it.
+_OF_JAX = re.compile(r"jax_ir\d+_(.+)_compile\.mlir(?:bc)?")
+# What --tf_xla_clustering_debug writes: the graph part of the way through TensorFlow's passes.
+_OF_CLUSTERING = re.compile(
+    r"(?:before_|after_)?(?:mark_for_compilation(?:_annotated)?|increase_dynamism_for_auto_jit_pass)"
+    r"(?:_\d+)?\.pb(?:txt)?"
+)
+
+
+def take(files: dict[str, Path], writer: ModuleWriter, contents: Contents) -> dict[str, Path]:
+    """Adds the dumped modules among `files` to `contents`. Returns the files of no dump."""
+    rest, labels = dict(files), set()
+    for key, group in _groups(files).items() if len(files) > 1 else ():
+        own = {name: path for name, path in group.items() if DUMPED.match(path.name)}
+        if not modules.ranked_forms(own):
+            continue
+        module, used = writer.of_dump(own) or (None, set())
+        for name, path in group.items():
+            del rest[name]
+            if path in used:
+                contents.use(name, Role.MODEL)
+            else:
+                contents.leave_out(name, "It is a by-product of a dumped module.", matters=False)
+        if module:
+            contents.modules[module] = module.file
+            labels.add(DUMPED.sub("", module.label).lstrip("."))
+        else:
+            reason = f"No file of '{key}' could be read as a module."
+            contents.leave_out(modules.ranked_forms(own)[0], reason, matters=True)
+    for name, path in list(rest.items()) if labels else ():
+        of_jax = _OF_JAX.fullmatch(path.name)
+        if (of_jax and of_jax[1] in labels) or _OF_CLUSTERING.fullmatch(path.name):
+            del rest[name]
+            contents.leave_out(name, "It is an earlier form of a dumped module.", matters=False)
+    return rest
+
+
+def _groups(files: dict[str, Path]) -> dict[str, dict[str, Path]]:
+    """The files, and the folders' files, whose names begin with the same module number."""
+    groups: dict[str, dict[str, Path]] = defaultdict(dict)
+    for name, path in files.items():
+        parts = PurePosixPath(name).parts
+        for depth in reversed(range(len(parts))):
+            if (dumped := DUMPED.match(parts[depth])) and not names.OF_A_LOG.search(name):
+                groups["/".join([*parts[:depth], dumped[0]])][name] = path
+                break
+    return groups

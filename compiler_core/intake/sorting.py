@@ -1,0 +1,260 @@
+"""Give every file of an upload a role: model, log, inputs, or ignored with a reason."""
+
+import filecmp
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from compiler_core.errors import RefusedInput
+from compiler_core.intake import archives, decoding, dumps, formats, layout, listing, names, text
+from compiler_core.intake.archives import KERAS_CONFIG, KERAS_WEIGHTS, Unpacker
+from compiler_core.intake.contents import Contents, GraphSource, Values
+from compiler_core.intake.formats import EmptyFile, FileType, OtherKindOfFile
+from compiler_core.intake.modules import ModuleWriter
+from compiler_core.intake.text import LogFile
+from compiler_core.limits import Limits
+from compiler_core.report import Role
+
+MAX_NESTING = 3
+MAX_GRAPHS = 20
+GRAPH_KINDS = ("savedmodel", "metagraph", "graphdef")
+KERAS_FILES = (KERAS_CONFIG, "metadata.json", *KERAS_WEIGHTS)
+NOT_A_LOG = "This is text, but it has nothing of a log, a graph or a module."
+TOO_MANY = f"Only {MAX_GRAPHS} TensorFlow models of one upload are checked. Upload it on its own."
+NOT_SENT = "It could not be read where the upload was packed. It may be a link to nothing."
+
+Files = dict[str, Path]  # By their names in the report.
+
+
+class Sorter:
+    """Fills `contents`. Later stages revise the roles of texts and inputs, once they have tried them."""
+
+    def __init__(
+        self, contents: Contents, scratch: Path, writer: ModuleWriter, limits: Limits
+    ) -> None:
+        self._contents, self._writer, self._limits = contents, writer, limits
+        self._unpacker = Unpacker(limits)
+        self._scratch = (scratch / str(number) for number in count())
+        self._documents: list[LogFile] = []
+        self.paths: Files = {}
+
+    def sort(self, source: Path, name: str, prefix: str = "", as_log: bool = False) -> None:
+        """Sorts a file or a folder. The names of the files in it begin with `prefix`."""
+        contents, texts_before = self._contents, len(self._contents.texts)
+        if source.is_dir():
+            self._sort_folder(source, prefix, 0)
+        else:
+            self._sort_lone_file(source, name, prefix)
+        has_models = not as_log and (contents.graphs or contents.modules)
+        if len(contents.texts) == texts_before and (len(contents.files) == 1 or not has_models):
+            # With nothing else to read, they are what the user meant.
+            for document in self._documents:
+                self._add_text(document)
+        self._documents = []
+
+    def _sort_lone_file(self, path: Path, name: str, prefix: str) -> None:
+        """Raises RefusedInput for a file that cannot be used. A graph's checkpoint is beside it."""
+        found = formats.detect(path)
+        if found.kind not in GRAPH_KINDS:
+            self._sort_file(path, name, found, 0, prefix)
+            return
+        beside = layout.companions(path, found.kind, self._limits, whole_folder=False)
+        named = {names.shown(part, path.parent): part for part in beside.files.values()}
+        self._add_graph(name, found, {name: path, **named}, beside)
+        for skipped in layout.unreadable_companions(path, found.kind, self._limits):
+            shown = names.shown(skipped.path, path.parent)
+            self._contents.leave_out(shown, skipped.reason, matters=True)
+
+    def _sort_folder(self, folder: Path, prefix: str, depth: int) -> None:
+        listed, files = listing.of_folder(folder, self._limits), {}
+        for path, reason, matters in listed.skipped:
+            self._contents.leave_out(prefix + names.shown(path, folder), reason, matters=matters)
+        for path in listed.files:
+            name = prefix + names.shown(path, folder)
+            if path in self._unpacker.unread:
+                self._contents.leave_out(name, NOT_SENT, matters=True)
+            else:
+                files[name] = self.paths[name] = path
+        rest = dumps.take(self._take_keras_folders(files), self._writer, self._contents)
+        types = self._take_graphs(rest, files)
+        for name, found in types.items():
+            with self._leaving_out(name, files[name]):
+                self._sort_file(files[name], name, found, depth, f"{name}/")
+
+    def _take_keras_folders(self, files: Files) -> Files:
+        """Takes the unpacked Keras archives, and returns the other files."""
+        rest = dict(files)
+        for name, config in files.items():
+            has_weights = (config.with_name(weights).is_file() for weights in KERAS_WEIGHTS)
+            if config.name == KERAS_CONFIG and name in rest and any(has_weights):
+                with self._leaving_out(name, rest.pop(name)):
+                    self._require_room()
+                    folder = name.removesuffix(KERAS_CONFIG)
+                    own = {other: rest.pop(other) for other in _keras_parts(folder, rest)}
+                    own[name] = config
+                    parts = {f"model/{n.removeprefix(folder)}": path for n, path in own.items()}
+                    self._add(GraphSource(name, "keras", parts), own)
+        return rest
+
+    def _take_graphs(self, rest: Files, files: Files) -> dict[str, FileType]:
+        """Takes the graphs with their companions, and returns the type of each other file."""
+        types: dict[str, FileType] = {}
+        taken: set[Path] = set()
+        # SavedModels come first, so that their files are not opened. Then the latest step leads.
+        latest_first = sorted(rest, key=lambda name: layout.numbers_in(Path(name)), reverse=True)
+        for name in sorted(latest_first, key=lambda n: not _is_saved_model(rest[n])):
+            path = rest[name]
+            if path in taken:
+                continue
+            with self._leaving_out(name, path):
+                found = formats.detect(path)
+                if found.kind not in GRAPH_KINDS:
+                    types[name] = found
+                elif not self._is_an_earlier_step(name, path, found):
+                    self._require_room()
+                    beside = layout.companions(path, found.kind, self._limits, whole_folder=True)
+                    self._add_graph(name, found, files, beside)
+                    taken.update(p for at, p in beside.files.items() if _is_only_a_part(at, p))
+        return {name: types[name] for name in rest if name in types and rest[name] not in taken}
+
+    def _is_an_earlier_step(self, name: str, path: Path, found: FileType) -> bool:
+        """A training run writes the same .meta file at each step, and the last one is checked."""
+        for graph in self._contents.graphs if found.kind == "metagraph" else ():
+            is_of_one_run = re.sub(r"\d+", "", graph.name) == re.sub(r"\d+", "", name)
+            later = graph.files.get(graph.main)
+            if is_of_one_run and later and filecmp.cmp(later, path, shallow=False):
+                reason = f"It is the same graph as '{graph.name}', from an earlier step."
+                self._contents.leave_out(name, reason, matters=False)
+                return True
+        return False
+
+    def _add_graph(
+        self, name: str, found: FileType, files: Files, beside: layout.Companions
+    ) -> None:
+        parts = {"model": files[name], **beside.files}
+        graph = GraphSource(name, found.kind, parts, "model", found.is_text, beside.checkpoint)
+        self._add(graph, files)
+
+    def _add(self, graph: GraphSource, files: Files) -> None:
+        self._require_room()
+        self._contents.graphs.append(graph)
+        own = set(graph.files.values())
+        for name in (name for name, path in files.items() if path in own):
+            reason = "" if name == graph.name else f"It is part of '{graph.name}'."
+            self._contents.use(name, Role.MODEL, reason)
+
+    def _require_room(self) -> None:
+        if len(self._contents.graphs) == MAX_GRAPHS:
+            raise RefusedInput(TOO_MANY)
+
+    def _sort_file(self, path: Path, name: str, found: FileType, depth: int, prefix: str) -> None:
+        """For a file that is not a graph. If it is an archive, its files' names begin with `prefix`."""
+        if found.kind == "zip" and self._unpacker.is_keras_archive(path):
+            main = "model.keras"
+            self._add(GraphSource(name, "keras", {main: path}, main), {name: path})
+        elif found.kind == "zip" and archives.is_npz(path):
+            self._contents.values.append(Values(name, path))
+            reason = "This is an .npz file of arrays, with no model to feed them to."
+            self._contents.leave_out(name, reason, matters=False)
+        elif found.is_archive:
+            self._sort_archive(path, name, found, depth, prefix)
+        else:
+            self._sort_modules_and_text(path, name, found)
+
+    def _sort_archive(
+        self, path: Path, name: str, found: FileType, depth: int, prefix: str
+    ) -> None:
+        if depth == MAX_NESTING:
+            raise RefusedInput(
+                f"Archives are nested more than {MAX_NESTING} deep here. Unpack it first."
+            )
+        folder = next(self._scratch)
+        folder.mkdir(parents=True)
+        try:
+            self._unpacker.unpack(path, found.kind, folder)
+        except RefusedInput:
+            shutil.rmtree(folder)
+            raise
+        inner = folder / archives.SINGLE_FILE
+        if list(folder.iterdir()) != [inner] or not inner.is_file():
+            self._sort_folder(folder, prefix, depth + 1)
+            return
+        # A file that was only compressed keeps its name.
+        with self._leaving_out(name, inner):
+            if (found := formats.detect(inner)).kind in GRAPH_KINDS:
+                self._add_graph(name, found, {name: inner}, layout.Companions({}, ""))
+            else:
+                self._sort_file(inner, name, found, depth + 1, prefix)
+
+    def _sort_modules_and_text(self, path: Path, name: str, found: FileType) -> None:
+        if found.is_text:
+            path = decoding.as_utf8(path, next(self._scratch))
+        modules = self._writer.of_file(path, found.kind)
+        self._contents.modules.update({replace(module, file=name): name for module in modules})
+        if modules:
+            self._contents.use(name, Role.MODEL)
+        if not found.is_text:
+            return
+        lines = tuple(range(module.first_line, module.last_line + 1) for module in modules)
+        log = LogFile(path, name, lines)
+        is_named_as_log = names.OF_A_LOG.search(name)
+        if names.OF_A_DOCUMENT.search(name) or (not is_named_as_log and text.is_word_list(path)):
+            self._set_document_aside(log)
+        else:
+            self._add_text(log)
+
+    def _add_text(self, log: LogFile) -> None:
+        self._contents.texts.append(log)
+        if log.module_lines:
+            self._contents.use(log.name, Role.MODEL)
+            return
+        # Text protos of other messages, such as label maps, are common beside a model.
+        is_a_model = names.OF_A_MODEL.search(log.name) and not log.name.lower().endswith(".pbtxt")
+        self._contents.leave_out(log.name, NOT_A_LOG, matters=bool(is_a_model))
+
+    def _set_document_aside(self, document: LogFile) -> None:
+        self._documents.append(document)
+        if text.has_log_messages(document.path):
+            reason = "It has lines of a log, but looks like a document. Rename it to end in .log."
+            self._contents.leave_out(document.name, reason, matters=True)
+        elif not document.module_lines:
+            reason = "This is source code, a document or a word list."
+            self._contents.leave_out(document.name, reason, matters=False)
+
+    @contextmanager
+    def _leaving_out(self, name: str, path: Path) -> Iterator[None]:
+        """Lists a file that is refused, so that the other files are still checked."""
+        try:
+            yield
+        except RefusedInput as refusal:
+            reason = str(refusal).removesuffix(formats.ACCEPTED).strip()
+            self._contents.leave_out(name, reason, matters=_could_matter(name, path, refusal))
+
+
+def _keras_parts(folder: str, files: Files) -> list[str]:
+    fixed = [folder + part for part in KERAS_FILES]
+    return [name for name in files if name in fixed or name.startswith(f"{folder}assets/")]
+
+
+def _is_saved_model(path: Path) -> bool:
+    return path.name.lower() in layout.SAVED_MODEL_NAMES
+
+
+def _is_only_a_part(place: str, path: Path) -> bool:
+    """False for an asset that may itself be a model or a log."""
+    is_an_asset = place.startswith("assets/")
+    return not (is_an_asset and (names.suggests_an_input(place) or text.has_log_messages(path)))
+
+
+def _could_matter(name: str, path: Path, refusal: RefusedInput) -> bool:
+    if not isinstance(refusal, OtherKindOfFile):
+        return True
+    if isinstance(refusal, EmptyFile):
+        return bool(names.OF_A_MODEL.search(name)) and not names.OF_METADATA.search(name)
+    if names.OF_A_CHECKPOINT.search(name):  # Weights that no graph here is for.
+        return False
+    return names.suggests_an_input(name) or text.has_log_messages(path)

@@ -1,0 +1,106 @@
+"""Version 2 of a finding's identity, and how findings from before it are compared with it.
+
+It hashes rule ids and what the engine or the user's program said, never our own wording. Unlike
+version 1, it keeps what tells two failures of one rule apart. Stored findings depend on every
+detail here. To change one, add a version and keep this one.
+"""
+
+import hashlib
+import json
+import re
+
+from compiler_core.evidence import Evidence
+from compiler_core.logs import details
+from compiler_core.report import Finding, Severity
+from compiler_core.rules import fingerprint
+from compiler_core.rules.catalogue import CATALOGUE
+
+# The version 1 gist of a finding that stood for every op which blocks XLA, one op to a line.
+BLOCKING_OPS = "These ops block forced XLA"
+MAX_NAMES = 8
+
+_GENERAL_RULES = {rule.id for rule in CATALOGUE if rule.is_general}
+_QUOTED = re.compile(r"""(?<!\w)['"`]([^'"`\s]{1,300})['"`]""")
+_SUBJECT = re.compile(
+    r"(?:No module named|cannot import name|undefined symbol:|Symbol not found:|while importing"
+    r"|throwing an instance of|^FAILED) '?([\w.:/]+)|\b(lib[\w+-]+)\.so\b"
+)
+_EXIT_STATUS = re.compile(r"(?i)(?:exit ?code|exit status|with (?:code|status)):? ?(-?\d+)")
+# Temporary files, hashes, and the functions that tracing numbers.
+_GENERATED = re.compile(r"^(?:tmp|__inference|__autograph|<?ipython-input|Cell In)|\d[a-f]+\d")
+
+
+def identity_of(evidence: Evidence, rule: str, severity: Severity, scope: str) -> list[str]:
+    """The parts that are hashed beside the rule, pass and op."""
+    said = [fingerprint.mask(evidence.gist)] if evidence.identity is None else evidence.identity
+    parts = [scope if evidence.is_placed else "", *said]
+    logged = evidence.logged
+    if logged and not logged.fingerprint and severity is not Severity.BENIGN:
+        parts += _details(rule, evidence.message, logged.frame, evidence.signal)
+    return parts
+
+
+def digest(rule: str, pass_name: str | None, op: str, identity: list[str]) -> str:
+    hashed = hashlib.sha256(json.dumps([rule, pass_name, op, identity]).encode())
+    return f"v2:{hashed.hexdigest()[:24]}"
+
+
+def is_same_failure(a: Finding, b: Finding) -> bool:
+    """Whether two findings are of one problem. Either may be from before version 2."""
+    if a.fingerprint_v2 and b.fingerprint_v2:
+        return a.fingerprint_v2 == b.fingerprint_v2
+    if not (a.fingerprint_v2 or b.fingerprint_v2):
+        return a.fingerprint == b.fingerprint
+    old, new = (b, a) if a.fingerprint_v2 else (a, b)
+    if old.masked_message == new.masked_message == BLOCKING_OPS:
+        return f"\n{new.op}: " in old.message.partition("\n\n")[0]
+    return _v1_parts(old) == _v1_parts(new) and have_same_details(old, new)
+
+
+def have_same_details(a: Finding, b: Finding) -> bool:
+    """Compares what version 1 masks in a log's message, from the fields that every release stored."""
+    if not (_is_a_logged_failure(a) and _is_a_logged_failure(b)):
+        return True
+    first, second = (
+        _details(f.rule, _ascii(f.message), _ascii(f.logged.frame), details.signal(f.message))
+        for f in (a, b)
+        if f.logged
+    )
+    return first == second
+
+
+def _is_a_logged_failure(finding: Finding) -> bool:
+    logged = finding.logged
+    return bool(logged and not logged.fingerprint and finding.severity is not Severity.BENIGN)
+
+
+def _v1_parts(finding: Finding) -> tuple[str | None, ...]:
+    masked = " ".join(_ascii(finding.masked_message).split())
+    return finding.rule, finding.pass_name, finding.op, finding.scope, masked
+
+
+def _ascii(text: str) -> str:
+    """Before version 2, the other characters of a log in a code page were lost."""
+    return text.encode("ascii", "ignore").decode()
+
+
+def _details(rule: str, message: str, frame: str, signal: str) -> list[str]:
+    """What is missing or at fault, how the process ended, and where in the user's code."""
+    first_line = message.strip().partition("\n")[0][:2000]
+    names = [found[1] or found[2] for found in _SUBJECT.finditer(first_line)]
+    if rule in _GENERAL_RULES:
+        # A rule that knows its message is not split by how each version words it.
+        names += _QUOTED.findall(first_line)
+    stable = list(dict.fromkeys(filter(None, map(_stable, names))))[:MAX_NAMES]
+    status = _EXIT_STATUS.search(first_line) if rule == "job-failed" else None
+    ending = signal if rule == "process-crashed" else status[1] if status else ""
+    place, _, function = frame.partition(", in ")
+    return [*stable, ending, _stable(re.sub(r":\d+$", "", place)), function]
+
+
+def _stable(name: str) -> str:
+    """A name without its folder or scope and its counters. Nothing, if a program made it up."""
+    last = re.split(r"[/\\]", name.rstrip("/\\"))[-1]
+    if _GENERATED.search(last) or not re.search(r"[^\W\d]", last.removesuffix(".py")):
+        return ""
+    return re.sub(r"[_:.-]\d+|\d{3,}", "", last)

@@ -1,0 +1,226 @@
+"""Check every model of an upload, each in a job of its own, and gather the results in one report."""
+
+import shutil
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from compiler_core import intake
+from compiler_core.errors import RefusedInput
+from compiler_core.evidence import Evidence
+from compiler_core.intake import Contents, Staged
+from compiler_core.intake.contents import GraphSource, Values
+from compiler_core.intake.upload import receive_values
+from compiler_core.limits import Limits
+from compiler_core.options import Options
+from compiler_core.report import Graph, Mode, Module, Report, Role
+from compiler_core.sandbox import Engine
+from compiler_core.stages import cluster, compile, execute, gpu, load, pad, runs  # noqa: A004
+from compiler_core.stages.hlo import modules
+from compiler_core.stages.hlo.turns import LEAST_SECONDS, MODULE_SHARE
+from compiler_core.stages.study import KeepSnapshot, Progress, Study
+
+MODULE_JOB = "modules"
+NO_TIME = "The time limit was reached before its turn. Allow more (--timeout SECONDS)."
+
+
+@dataclass
+class ModelChecks:
+    """The checks of one upload's models. All of its XLA modules together count as one model."""
+
+    contents: Contents
+    report: Report  # With the upload's logs, and nothing of a model yet.
+    folder: Path
+    engines: Engine
+    options: Options
+    limits: Limits
+    progress: Progress
+    cancelled: Callable[[], bool]
+    keep_snapshot: KeepSnapshot | None
+
+    def run(self) -> dict[GraphSource | None, Study]:
+        """Returns each graph's study, and under None that of the XLA modules.
+
+        A model that is refused is listed as left out in `contents`, so the others are still checked.
+        """
+        # The small ones first, so that the largest has all the time that is left.
+        models: list[GraphSource | None] = [*sorted(self.contents.graphs, key=_size)]
+        models += [None] if self.contents.modules else []
+        for values in self.contents.values if models else ():
+            self._leave_out_until_used(values)
+        deadline = time.monotonic() + self.limits.seconds
+        studies: dict[GraphSource | None, Study] = {}
+        for number, model in enumerate(models, 1):
+            left = deadline - time.monotonic() if studies else self.limits.seconds
+            try:
+                if studies and left < LEAST_SECONDS:
+                    raise RefusedInput(NO_TIME)
+                seconds = left if number == len(models) else left * MODULE_SHARE
+                turn = f"Model {number} of {len(models)}: " * (len(models) > 1)
+                studies[model] = self._check(model, seconds, turn)
+            except RefusedInput as refusal:
+                if len(models) == 1 and not self._has_a_log_of_its_own(model):
+                    raise
+                for name in self._names_of(model):
+                    self.contents.leave_out(name, str(refusal), matters=True)
+        return studies
+
+    def _has_a_log_of_its_own(self, model: GraphSource | None) -> bool:
+        """Whether a log was found in the upload, which has an answer even if the model has none."""
+        own = self._names_of(model)
+        return any(log.is_in_upload and log.name not in own for log in self.report.logs)
+
+    def _names_of(self, model: GraphSource | None) -> set[str]:
+        return {model.name} if model else set(self.contents.modules.values())
+
+    def _leave_out_until_used(self, values: Values) -> None:
+        is_replaced = not values.is_named_as_inputs and self.contents.values[-1].is_named_as_inputs
+        reason = (
+            "The inputs that were given with the upload are used in its place."
+            if is_replaced
+            else "No model was fed these inputs. Each takes the one .npz file that is nearest to it."
+        )
+        self.contents.leave_out(values.name, reason, matters=not is_replaced)
+
+    def _check(self, model: GraphSource | None, seconds: float, turn: str) -> Study:
+        values = self.contents.values_for(min(self._names_of(model)))
+        try:
+            study = self._study(model, values, seconds, turn)
+        except RefusedInput as refusal:
+            has_others = len(self.contents.graphs) + bool(self.contents.modules) > 1
+            if not values or (values.is_named_as_inputs and not has_others):
+                raise
+            study = self._study(model, None, seconds, turn)
+            self._note_unused(values, study, str(refusal))
+            return study
+        if values and (model or study.report.had_real_inputs or values.is_named_as_inputs):
+            self.contents.use(values.name, Role.INPUTS)
+        return study
+
+    def _note_unused(self, values: Values, study: Study, why: str) -> None:
+        study.report.notes.append(f"'{values.name}' was not used as its inputs. {why}")
+        if self.contents.files[values.name].role is Role.IGNORED:
+            self.contents.leave_out(values.name, why, matters=True)
+
+    def _study(
+        self, model: GraphSource | None, values: Values | None, seconds: float, turn: str
+    ) -> Study:
+        engine = self.engines.sibling("tensorflow" if model else "xla")
+        folder = self.folder / ("graph" if model else MODULE_JOB)
+        try:
+            staged = (
+                intake.stage(model, folder, self.limits)
+                if model
+                else Staged("xla", modules=tuple(self.contents.modules))
+            )
+            fed = receive_values(values.path, folder, self.limits) if values else ""
+            study = Study(
+                engine.job(folder, replace(self.limits, seconds=seconds), self.cancelled),
+                self.options,
+                self._blank_report(model, engine),
+                lambda stage, activity: self.progress(stage, turn + activity),
+                self.keep_snapshot,
+            )
+            if model:
+                _check_graph(study, staged, fed)
+            else:
+                modules.check(study, staged, fed, self.engines.sibling("tensorflow"))
+            study.report.peak_bytes = study.job.peak_bytes
+            return study
+        finally:
+            if model:
+                shutil.rmtree(folder, ignore_errors=True)
+
+    def _blank_report(self, model: GraphSource | None, engine: Engine) -> Report:
+        problem = engine.confinement_problem()
+        return Report(
+            input=self.report.input,
+            mode=(self.options.mode or Mode.AUTO_CLUSTER) if model else Mode.JIT,
+            device=self.options.device,
+            toolchain=engine.versions(),
+            verdict=self.report.verdict,
+            summary="",
+            log=self.report.log,
+            warnings=[f"This graph ran without a sandbox: {problem}."] if problem else [],
+        )
+
+
+def gather(report: Report, studies: dict[GraphSource | None, Study]) -> list[Evidence]:
+    """Adds the models' results to the report, and returns their evidence."""
+    if not studies:
+        return []
+    report.stages = []
+    for model, study in studies.items():
+        own = study.report
+        if model and len(studies) > 1:
+            report.modules.append(_as_one_of_several(model, study))
+        else:
+            is_one_of_several = model and ("/" in model.name or ".meta" in model.name)
+            if model and is_one_of_several and model.name != report.input.name:
+                report.notes.append(f"The model is '{model.name}'.")
+            report.modules += own.modules
+            report.notes += own.notes
+            report.variables = own.variables
+        report.stages += own.stages
+        report.passes += own.passes
+        report.clusters += own.clusters
+        report.unclustered += own.unclustered
+        report.targets += own.targets
+        report.toolchain |= own.toolchain
+        report.warnings = list(dict.fromkeys(report.warnings + own.warnings))
+        report.peak_bytes = max(report.peak_bytes, own.peak_bytes)
+    reports = [study.report for study in studies.values()]
+    graphs = sorted((own.graph for own in reports), key=lambda graph: graph.nodes)
+    report.graph = graphs[0] if len(graphs) == 1 else _total(graphs)
+    if len({own.mode for own in reports}) == 1:
+        report.mode = reports[0].mode
+    return [evidence for study in studies.values() for evidence in study.evidence]
+
+
+def _check_graph(study: Study, staged: Staged, values: str) -> None:
+    loaded = load.run(study, staged, values)
+    if loaded and (study.options.device == "cpu" or gpu.find_device(study)):
+        executions = runs.make(study, *loaded)
+        compilation = compile.run(study, executions)
+        cluster.run(study, executions, compilation)
+        study.progress("pad", "Looking at the other batch sizes")
+        differing = execute.run(study, executions, compilation)
+        pad.run(study, executions, differing)
+
+
+def _as_one_of_several(model: GraphSource, study: Study) -> Module:
+    """Marks the graph's results with its path, as those of an XLA module are with its name."""
+    own = study.report
+    for items in (
+        own.stages,
+        own.passes,
+        own.clusters,
+        own.unclustered,
+        own.targets,
+        study.evidence,
+    ):
+        for item in items:
+            item.module = model.name
+    return Module(
+        name=model.name,
+        file=model.name,
+        form=model.kind,
+        instructions=own.graph.nodes,
+        computations=own.graph.functions,
+        snapshot=own.graph.snapshot,
+        notes=own.notes,
+        graph=own.graph,
+        mode=own.mode,
+        variables=own.variables,
+    )
+
+
+def _total(graphs: list[Graph]) -> Graph:
+    """As for several modules: the sums, and the snapshot of the largest."""
+    nodes, functions = sum(g.nodes for g in graphs), sum(g.functions for g in graphs)
+    return Graph(nodes, functions, snapshot=graphs[-1].snapshot)
+
+
+def _size(graph: GraphSource) -> int:
+    return sum(path.stat().st_size for path in graph.files.values())
