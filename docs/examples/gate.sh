@@ -12,12 +12,15 @@ key=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
 answer=$(mktemp)
 trap 'rm -f "$answer"' EXIT
 
+# An error may quote the upload, and CI runners take "##[" in their log for a command.
+complain() { sed 's/#\([[:alnum:]]*\[\)/#\\\1/g' "$answer" >&2; }
+
 call() {
   path=$1
   shift
   curl --silent --show-error --fail-with-body --retry 6 --retry-connrefused --output "$answer" \
     --header "Authorization: Bearer $GRAPHTRIAGE_TOKEN" "$@" "${GRAPHTRIAGE_URL%/}/api/v1/$path" ||
-    { cat "$answer" >&2; exit 2; }
+    { complain; exit 2; }
 }
 
 # The key makes a retried upload one run. --form-string keeps a branch's name from being read as a file's.
@@ -31,7 +34,7 @@ while grep -Eq '"status": "(queued|running)"' "$answer" && [ "$(date +%s)" -lt "
   call "runs/$run"
 done
 if ! grep -q '"status": "done"' "$answer"; then
-  cat "$answer" >&2
+  complain
   grep -q '"status": "failed"' "$answer" && exit 2
   exit 3
 fi

@@ -7,6 +7,7 @@ on:
   pull_request:
 permissions:
   contents: read
+  security-events: write # For code scanning. A private repository also needs actions: read.
 jobs:
   gate:
     runs-on: ubuntu-latest
@@ -29,3 +30,9 @@ jobs:
       - name: Summary
         if: ${{ !cancelled() && hashFiles('summary.md') != '' }}
         run: cat summary.md >> "$GITHUB_STEP_SUMMARY"
+      - name: Code scanning
+        if: ${{ !cancelled() && hashFiles('graphtriage.sarif') != '' }}
+        uses: github/codeql-action/upload-sarif@v4
+        with:
+          sarif_file: graphtriage.sarif
+          category: graphtriage
