@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import NamedTuple
 
 from compiler_core.report import Basis, Logged, PassOutcome
 
@@ -83,6 +84,14 @@ class Event(Enum):
         return self.name.startswith("LOG_") or self is Event.PASS_FAILED
 
 
+class Clues(NamedTuple):
+    """What a log shows of a failure outside the failure's own message."""
+
+    signal: str = ""
+    crash_frame: str = ""
+    code: str = ""  # The line of the user's code that raised it.
+
+
 @dataclass
 class Evidence:
     event: Event
@@ -91,10 +100,6 @@ class Evidence:
     headline: str = ""  # A clause for the summary, where the rule's title says too little.
     # What identifies it: the engine's own words, or a fixed token. Fingerprints hash it.
     gist: str = ""
-    # What the version 2 fingerprint hashes in place of the gist. It holds none of our own prose.
-    identity: list[str] | None = None
-    is_placed: bool = True  # False if it is the same failure in whichever scope it occurs.
-    file: str = ""
     pass_name: str | None = None
     op: str = ""
     nodes: list[str] = field(default_factory=list)
@@ -108,5 +113,9 @@ class Evidence:
     # For a message of a log:
     logged: Logged | None = None
     matched_text: str = ""  # What patterns are tried on.
-    signal: str = ""
     facts: frozenset[str] = frozenset()  # What the rest of the log shows.
+    clues: Clues = field(default_factory=Clues)
+    # What the version 2 fingerprint hashes in place of the gist. It holds none of our own prose.
+    identity: list[str] | None = None
+    is_placed: bool = True  # False if it is the same failure in whichever scope it occurs.
+    file: str = ""  # Of the upload, where the evidence is about a whole file.

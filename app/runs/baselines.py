@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from django.db.models import Max, Min, Q
+from django.db.models import Min, Q
 from django.utils import timezone
 
 from app.accounts.models import Project
@@ -11,7 +11,6 @@ from compiler_core.options import Options
 from compiler_core.report import Mode
 
 FILE_COLUMNS = ("upload_blob", "inputs_blob", "log_blob")
-Files = dict[str, str]  # A run's blobs, by those columns.
 
 
 def first_submitted(project: Project, name: str, branch: str, commit: str) -> datetime:
@@ -20,27 +19,11 @@ def first_submitted(project: Project, name: str, branch: str, commit: str) -> da
     return (commit and same.aggregate(first=Min("ordered_at"))["first"]) or timezone.now()
 
 
-def first_attempt(
-    project: Project, name: str, commit: str, files: Files, now: datetime
-) -> datetime:
-    """When a build of the default branch was first tried.
-
-    Where no commit tells two builds apart, the same files as in the runs just before are a retry.
-    """
-    builds = project.runs.filter(name=name, branch=project.default_branch, ordered_at__lt=now)
-    is_a_retry = Q(**files) & (Q(commit="") | Q(commit__iexact=commit) if commit else Q())
-    if other := builds.exclude(is_a_retry).aggregate(last=Max("ordered_at"))["last"]:
-        builds = builds.filter(ordered_at__gt=other)
-    return builds.aggregate(first=Min("ordered_at"))["first"] or now
-
-
 def of_run(run: Run, options: Options) -> Run | None:
     """The baseline that a run would have been given with these options."""
-    before = None
-    if run.branch == run.project.default_branch:
-        files = {column: getattr(run, column) for column in FILE_COLUMNS}
-        before = first_attempt(run.project, run.name, run.commit, files, run.ordered_at)
-    return find(run.project, run.name, run.commit, options, run.created_at, before=before)
+    is_on_default = run.branch == run.project.default_branch
+    files = {column: getattr(run, column) for column in FILE_COLUMNS} if is_on_default else None
+    return find(run.project, run.name, run.commit, options, run.created_at, own_files=files)
 
 
 def find(
@@ -50,9 +33,12 @@ def find(
     options: Options,
     submitted: datetime | None = None,
     *,
-    before: datetime | None = None,
+    own_files: dict[str, str] | None = None,
 ) -> Run | None:
-    """For a run of the default branch, `before` is its `first_attempt`."""
+    """`own_files` has the `FILE_COLUMNS` of a run that is itself of the default branch.
+
+    An earlier run of the same files is then an attempt at the same build, unless both name a commit.
+    """
     branch = project.default_branch
     same_mode = Q(options__mode=options.mode) | Q(mode=options.mode or Mode.AUTO_CLUSTER)
     runs = project.runs.filter(
@@ -62,8 +48,10 @@ def find(
         status=Run.Status.DONE,
         options__device=options.device,
         toolchain=options.toolchain,
-        ordered_at__lt=before or first_submitted(project, name, branch, commit),
+        ordered_at__lt=first_submitted(project, name, branch, commit),
     )
     runs = runs.filter(finished_at__lte=submitted) if submitted else runs
     runs = runs.exclude(commit__iexact=commit) if commit else runs
+    if own_files:
+        runs = runs.exclude(**own_files, commit="") if commit else runs.exclude(**own_files)
     return runs.order_by("-ordered_at", "-created_at").only("project").first()

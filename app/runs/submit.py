@@ -80,19 +80,17 @@ def submit(
         "inputs_blob": blobs.put(inputs) if inputs else "",
         "log_blob": beside.get("log_blob", ""),
     }
-    place, before = baselines.first_submitted(project, name, branch, commit), None
-    if branch == project.default_branch:
-        before = baselines.first_attempt(project, name, commit, files, place)
+    own_files = files if branch == project.default_branch else None
     return _create(
         project=project,
         created_by=user,
         name=name,
-        baseline=baselines.find(project, name, commit, options, before=before),
+        baseline=baselines.find(project, name, commit, options, own_files=own_files),
         fail_on=fail_on,
         idempotency_key=idempotency_key,
         file_name=printable(file_name)[-MAX_NAME:],
         branch=branch,
-        ordered_at=place,
+        ordered_at=baselines.first_submitted(project, name, branch, commit),
         commit=commit,
         queue=queues.choose(upload, options.device),
         upload_size=upload.seek(0, 2),

@@ -56,7 +56,8 @@ def _files(report: Report) -> Iterator[str]:
             yield f"{label}: {phrases.listing(paths)}."
     for group in file_groups(report):
         if group[0].role is Role.IGNORED:
-            yield f"Left out: {phrases.listing((f.path for f in group), 3)}. {group[0].reason}"
+            others = f", and {len(group) - 1:,} more like it" if len(group) > 1 else ""
+            yield f"Left out: {group[0].path}{others}. {group[0].reason}"
 
 
 def _what_was_fed(report: Report) -> Iterator[str]:

@@ -153,13 +153,14 @@ class Unpacker:
 
     def _count(self, size: int, members: int) -> None:
         self._bytes += size
-        self._members += members
         if self._bytes > self._limits.unpacked_bytes:
             limit = phrases.size(self._limits.unpacked_bytes)
             raise RefusedInput(f"This archive expands to more than the limit of {limit}.")
-        if self._members > self._limits.archive_members:
+        # Files that were only announced do not count against the upload's other archives.
+        if self._members + members > self._limits.archive_members:
             limit = phrases.count(self._limits.archive_members, "file")
             raise RefusedInput(f"This archive holds more than the limit of {limit}.")
+        self._members += members
 
 
 def is_npz(path: Path) -> bool:

@@ -30,7 +30,10 @@ def take(files: dict[str, Path], writer: ModuleWriter, contents: Contents) -> di
         for name, path in group.items():
             del rest[name]
             if path in used:
-                contents.use(name, Role.MODEL)
+                is_main = module and name == module.file
+                contents.use(
+                    name, Role.MODEL, "" if is_main else "It is shown with its dumped module."
+                )
             else:
                 contents.leave_out(name, "It is a by-product of a dumped module.", matters=False)
         if module:
@@ -56,4 +59,19 @@ def _groups(files: dict[str, Path]) -> dict[str, dict[str, Path]]:
             if (dumped := DUMPED.match(parts[depth])) and not names.OF_A_LOG.search(name):
                 groups["/".join([*parts[:depth], dumped[0]])][name] = path
                 break
-    return groups
+    return {
+        name: own for key, group in groups.items() for name, own in _by_label(key, group).items()
+    }
+
+
+def _by_label(key: str, group: dict[str, Path]) -> dict[str, dict[str, Path]]:
+    """Splits a group in which two programs have each dumped a module under the same number."""
+    forms = filter(modules.NAME_END.search, modules.ranked_forms(group))
+    labels = sorted({modules.NAME_END.sub("", name) for name in forms}, key=len, reverse=True)
+    if len(labels) < 2:
+        return {key: group}
+    split: dict[str, dict[str, Path]] = defaultdict(dict)
+    for name, path in group.items():
+        own = (label for label in labels if name.startswith((f"{label}.", f"{label}/")))
+        split[next(own, labels[0])][name] = path
+    return split

@@ -162,5 +162,8 @@ def _is_a_log(text: str) -> bool:
     lines = re.split(r"[\r\n]", text)
     if json_lines.starts_like_one(text) and any(map(json_lines.message, lines)):
         return True
+    # No line of JSON starts with a word.
+    if any(re.match(r"[^\W\d]|\d+[/:-]", line) for line in lines):
+        return True
     starts = (line[: headers.SEARCHED_CHARACTERS] for line in lines)
     return any(headers.start_of_a_message(start) == 0 for start in starts)

@@ -14,12 +14,16 @@ CLUTTER = re.compile(
 _PACKED = r"(\.(gz|bz2|xz|zst))?$"
 OF_A_MODEL = re.compile(r"(?i)\.(pb|pbtxt|meta|keras|hlo|mlir|mlirbc|stablehlo)" + _PACKED)
 OF_A_CHECKPOINT = re.compile(r"(?i)(\.index|-\d{5}-of-\d{5}|(^|/)variables)$")
-OF_A_LOG = re.compile(r"(?i)(\.(log|out|err)|(^|/)std(out|err))([.-][\d_.-]+)?" + _PACKED)
+OF_A_LOG = re.compile(
+    r"(?i)(\.(log|out|err|[oe]\d+)|(^|/)(log|std(out|err)))([.-][\d_.-]+)?(\.txt)?" + _PACKED
+)
 OF_AN_ARCHIVE = re.compile(r"(?i)\.(zip|tar|tgz|gz|bz2|xz|zst|npz)$")
-# These may quote an error without being the output of any run.
+# These may quote an error without being the output of any run. Code may hold a module's template too.
+OF_SOURCE_CODE = re.compile(r"(?i)\.(py|pyi|sh|bat|ps1|c|cc|cpp|cu|h|js|ll|ptx|diff|patch)$")
 OF_A_DOCUMENT = re.compile(
-    r"(?i)\.(py|pyi|sh|bat|ps1|c|cc|cpp|cu|h|js|ll|ptx|md|rst|tex|ya?ml|toml|ini|cfg|gin|xml|svg"
-    r"|diff|patch)$|(^|/)(readme|licen[cs]e|changelog|dockerfile|makefile)(\.txt)?$"
+    r"(?i)\.(md|rst|tex|ya?ml|toml|ini|cfg|gin|xml|svg|csv|tsv)"
+    + _PACKED
+    + r"|(^|/)(readme|licen[cs]e|changelog|dockerfile|makefile)(\.txt)?$"
 )
 # Protobuf files that TensorFlow writes beside a model, and that hold no graph.
 OF_METADATA = re.compile(
@@ -32,6 +36,11 @@ def suggests_an_input(name: str) -> bool:
     """Whether a file of this name is expected to be a model, a part of one, a log or an archive."""
     patterns = OF_A_MODEL, OF_A_CHECKPOINT, OF_A_LOG, OF_AN_ARCHIVE
     return any(pattern.search(name) for pattern in patterns) and not OF_METADATA.search(name)
+
+
+def unpacked(name: str) -> str:
+    """The name without the suffix that compressing the file added."""
+    return re.sub(f"(?i){_PACKED}", "", name)
 
 
 def folded(name: str) -> str:

@@ -25,6 +25,10 @@ GRAPH_KINDS = ("savedmodel", "metagraph", "graphdef")
 KERAS_FILES = (KERAS_CONFIG, "metadata.json", *KERAS_WEIGHTS)
 NOT_A_LOG = "This is text, but it has nothing of a log, a graph or a module."
 TOO_MANY = f"Only {MAX_GRAPHS} TensorFlow models of one upload are checked. Upload it on its own."
+LOG_IN_A_DOCUMENT = (
+    "It looks like a document, but has lines of a log. "
+    "If a run wrote them, rename it to end in .log."
+)
 NOT_SENT = "It could not be read where the upload was packed. It may be a link to nothing."
 
 Files = dict[str, Path]  # By their names in the report.
@@ -53,7 +57,10 @@ class Sorter:
         if len(contents.texts) == texts_before and (len(contents.files) == 1 or not has_models):
             # With nothing else to read, they are what the user meant.
             for document in self._documents:
-                self._add_text(document)
+                lines = document.module_lines or self._add_modules(
+                    document.path, document.name, "text"
+                )
+                self._add_text(replace(document, module_lines=lines))
         self._documents = []
 
     def _sort_lone_file(self, path: Path, name: str, prefix: str) -> None:
@@ -184,28 +191,34 @@ class Sorter:
             self._sort_folder(folder, prefix, depth + 1)
             return
         # A file that was only compressed keeps its name.
-        with self._leaving_out(name, inner):
+        with self._leaving_out(name, inner, names.unpacked(name)):
             if (found := formats.detect(inner)).kind in GRAPH_KINDS:
                 self._add_graph(name, found, {name: inner}, layout.Companions({}, ""))
             else:
                 self._sort_file(inner, name, found, depth + 1, prefix)
 
     def _sort_modules_and_text(self, path: Path, name: str, found: FileType) -> None:
-        if found.is_text:
-            path = decoding.as_utf8(path, next(self._scratch))
-        modules = self._writer.of_file(path, found.kind)
-        self._contents.modules.update({replace(module, file=name): name for module in modules})
-        if modules:
-            self._contents.use(name, Role.MODEL)
         if not found.is_text:
+            self._add_modules(path, name, found.kind)
             return
-        lines = tuple(range(module.first_line, module.last_line + 1) for module in modules)
-        log = LogFile(path, name, lines)
+        path = decoding.as_utf8(path, next(self._scratch))
+        if names.OF_SOURCE_CODE.search(name):
+            self._set_document_aside(LogFile(path, name))
+            return
+        log = LogFile(path, name, self._add_modules(path, name, found.kind))
         is_named_as_log = names.OF_A_LOG.search(name)
         if names.OF_A_DOCUMENT.search(name) or (not is_named_as_log and text.is_word_list(path)):
             self._set_document_aside(log)
         else:
             self._add_text(log)
+
+    def _add_modules(self, path: Path, name: str, kind: str) -> tuple[range, ...]:
+        """Returns the lines that they stand on."""
+        modules = self._writer.of_file(path, kind)
+        self._contents.modules.update({replace(module, file=name): name for module in modules})
+        if modules:
+            self._contents.use(name, Role.MODEL)
+        return tuple(range(module.first_line, module.last_line + 1) for module in modules)
 
     def _add_text(self, log: LogFile) -> None:
         self._contents.texts.append(log)
@@ -219,20 +232,23 @@ class Sorter:
     def _set_document_aside(self, document: LogFile) -> None:
         self._documents.append(document)
         if text.has_log_messages(document.path):
-            reason = "It has lines of a log, but looks like a document. Rename it to end in .log."
+            reason = LOG_IN_A_DOCUMENT
             self._contents.leave_out(document.name, reason, matters=True)
         elif not document.module_lines:
-            reason = "This is source code, a document or a word list."
+            reason = "This is source code, a document, a table or a word list."
             self._contents.leave_out(document.name, reason, matters=False)
 
     @contextmanager
-    def _leaving_out(self, name: str, path: Path) -> Iterator[None]:
+    def _leaving_out(self, name: str, path: Path, plain_name: str = "") -> Iterator[None]:
         """Lists a file that is refused, so that the other files are still checked."""
         try:
             yield
         except RefusedInput as refusal:
+            matters = _could_matter(plain_name or name, path, refusal)
             reason = str(refusal).removesuffix(formats.ACCEPTED).strip()
-            self._contents.leave_out(name, reason, matters=_could_matter(name, path, refusal))
+            if not matters and len(self.paths) > 1:
+                reason = _harmless_kind(name) or reason
+            self._contents.leave_out(name, reason, matters=matters)
 
 
 def _keras_parts(folder: str, files: Files) -> list[str]:
@@ -248,6 +264,14 @@ def _is_only_a_part(place: str, path: Path) -> bool:
     """False for an asset that may itself be a model or a log."""
     is_an_asset = place.startswith("assets/")
     return not (is_an_asset and (names.suggests_an_input(place) or text.has_log_messages(path)))
+
+
+def _harmless_kind(name: str) -> str:
+    """What a file is that TensorFlow writes beside a model, and that would otherwise look damaged."""
+    if names.OF_METADATA.search(name) or re.search(r"tfevents|(^|/)checkpoint$", name):
+        return "This is TensorFlow's metadata, profile or event file."
+    is_weights = names.OF_A_CHECKPOINT.search(name) or name.endswith((".h5", ".hdf5"))
+    return "This holds weights that no checked graph uses." if is_weights else ""
 
 
 def _could_matter(name: str, path: Path, refusal: RefusedInput) -> bool:

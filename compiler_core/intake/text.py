@@ -1,5 +1,6 @@
 """Texts that may be logs, and the signs that tell a log from other text."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,9 @@ from compiler_core.limits import MIB
 from compiler_core.logs.line_ends import open_lines
 
 SAMPLE_CHARACTERS = 1 << 16
-FEWEST_WORDS, MOST_PHRASES = 100, 0.01
+TAIL_BYTES = 4096
+FEWEST_WORDS, LEAST_SHARE = 100, 0.7
+_WORD = re.compile(r"(?=.*[^\W\d])[^\s,;=:]{1,60}")
 _SIGNS_OF_A_LOG = [
     re2.compile(sign) for sign in (rb"Traceback \(most recent call last\)", rb"\.cc:\d+\] ")
 ]
@@ -38,5 +41,15 @@ def is_word_list(path: Path) -> bool:
     """True for a vocabulary or a list of labels, in which 'Killed' is only a word."""
     with open_lines(path) as file:
         lines = file.read(SAMPLE_CHARACTERS).splitlines()
-    phrases = sum(" " in line.strip() for line in lines)
-    return len(lines) >= FEWEST_WORDS and phrases <= MOST_PHRASES * len(lines)
+    words = sum(bool(_WORD.fullmatch(line.strip())) for line in lines)
+    return (
+        len(lines) >= FEWEST_WORDS
+        and words >= LEAST_SHARE * len(lines)
+        and not _ends_in_prose(path)
+    )
+
+
+def _ends_in_prose(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - TAIL_BYTES))
+        return any(len(line.split()) > 1 for line in file.readlines()[-3:])

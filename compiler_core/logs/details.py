@@ -18,6 +18,7 @@ _FRAME = re.compile(
     r"|File ([^\s:]{1,300}):(\d+)(?:, in ([\w.<>]{1,100}))?"
     r"|(Cell In ?\[\d+\]), line (\d+)()|(<ipython-input-[\w-]+>|\S{1,300}\.py)() in ([\w<>]{1,100})"
 )
+_CRASH_FRAME = re.compile(r'File "([^"]{1,300})", line \d+ in (\S{1,100})')
 _LIBRARY = re.compile(
     r"(?:site|dist)-packages|[/\\][Ll]ib(?:64)?[/\\]python\d|[/\\]Lib[/\\]|^<(?:frozen|string)"
     r"|__autograph_generated"
@@ -80,6 +81,12 @@ def frame(line: str) -> tuple[str, str]:
     )
     place = file + (f":{number}" if number else "") + (f", in {function}" if function else "")
     return function or "", "" if _LIBRARY.search(file) else place
+
+
+def crash_frame(line: str) -> str:
+    """The place, if the line is faulthandler's for a frame in the user's own code."""
+    found = _CRASH_FRAME.search(line, 0, 1000)
+    return f"{found[1]}, in {found[2]}" if found and not _LIBRARY.search(found[1]) else ""
 
 
 def signal(text: str) -> str:

@@ -129,8 +129,10 @@ class Scanner:
             self._start(stream, form, number, " " * form.body + text)
         elif form.kind is Kind.PROGRESS and not text[:1].isspace():
             self._tally.progress_lines += 1
+        elif form.kind is Kind.FRAME:
+            traceback.add(number, text)
         else:
-            traceback.add(number, text if form.kind is Kind.FRAME else "")
+            traceback.add_code(number, text)
 
     def _end_cut_off_traceback(self, stream: Stream) -> None:
         traceback, stream.traceback = stream.traceback, None
@@ -165,6 +167,7 @@ class Scanner:
                 text,
                 traceback.own_frame if traceback else "",
             )
+            group.code = group.code or (traceback.own_code if traceback else "")
             for number in opened.numbers[1:]:
                 self._counter.add_line(group, number)
             self._counter.mark(group, traceback.numbers if traceback else [])

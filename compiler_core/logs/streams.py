@@ -39,13 +39,20 @@ class Traceback:
     preface: str  # The line before it, which may say that the exception was caught.
     functions: list[str] = field(default_factory=list)
     own_frame: str = ""
+    own_code: str = ""  # The line under `own_frame`.
+    awaits_code: bool = False
+
+    def add_code(self, number: int, line: str) -> None:
+        if self.awaits_code:
+            self.own_code = line.strip()
+        self.add(number, "")
 
     def add(self, number: int, line: str) -> None:
         function, place = details.frame(line)
         self.functions = (
             [*self.functions[-MAX_FUNCTIONS:], function] if function else self.functions
         )
-        self.own_frame = place or self.own_frame
+        self.own_frame, self.awaits_code = place or self.own_frame, bool(place)
         if len(self.numbers) < MAX_MESSAGE_LINES:
             self.numbers.append(number)
 

@@ -71,10 +71,11 @@ class Group:
     op: str = ""
     layers: list[str] = field(default_factory=list)
     frame: str = ""
-    signal: str = ""  # That ended the process. It may stand in a later line than the first.
     progress_at_the_last: int = 0  # How many progress lines the log had by its last message.
 
     is_full: bool = False  # Further messages only add to its count and ranks.
+    signal: str = ""  # That ended the process. It may stand in a later line than the first.
+    code: str = ""  # The line of the user's code at `frame`.
 
     def describe(self, message: str, frame: str) -> None:
         self.message, self.frame = self.message or message, self.frame or frame
@@ -98,6 +99,7 @@ class Tally:
         self.structured_lines = 0  # With a logger's header, or of a traceback.
         self.has_native_lines = False
         self.last_line = 0
+        self.crash_frame = ""  # The innermost in the user's code, as faulthandler prints it.
         self._recognise, self._mask = recognise, mask
 
     def group_of(self, text: str, event: Event, context: str = "") -> Group | None:
@@ -133,6 +135,8 @@ class Tally:
         return self._recognise(Event.LOG_TEXT, text).stands_alone
 
     def note_facts(self, text: str) -> None:
+        """For a line that names a frame."""
+        self.crash_frame = self.crash_frame or details.crash_frame(text)
         self._note(self._recognise(Event.LOG_INFO, text).facts, text)
 
     def _note(self, facts: frozenset[str], text: str) -> None:

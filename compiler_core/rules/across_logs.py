@@ -1,8 +1,13 @@
 """Judge the logs of one run together: ranks, rotations, or the steps of a CI job."""
 
+import re
+
 from compiler_core.report import FollowOn, Severity
 from compiler_core.rules.in_context import MAX_FOLLOW_ONS, Judged
 from compiler_core.rules.rule import Rule
+
+OF_A_LAUNCHER = "job-failed"
+_NUMBERING = re.compile(r"[\d._-]+(?:(?:gz|bz2|xz|zst)$)?")
 
 
 def join(logs: list[list[Judged]]) -> list[Judged]:
@@ -18,12 +23,20 @@ def join(logs: list[list[Judged]]) -> list[Judged]:
     cause = min(failures, key=lambda pair: _vagueness(pair[0]))
     joined = [cause]
     for pair in (pair for pair in judged if pair is not cause):
-        rule = pair[0]
-        if rule.severity is Severity.FATAL and rule.follows_others and rule.id != cause[0].id:
+        if _follows_from(cause, pair):
             _hang_under(cause, pair)
         else:
             joined.append(pair)
     return joined
+
+
+def _follows_from(cause: Judged, other: Judged) -> bool:
+    """A launcher reports on every process, but a rank only on those whose logs are named like its own."""
+    rule = other[0]
+    if rule.severity is not Severity.FATAL or not rule.follows_others or rule.id == cause[0].id:
+        return False
+    logs = (evidence.logged.log for _, evidence in (cause, other) if evidence.logged)
+    return rule.id == OF_A_LAUNCHER or len({_NUMBERING.sub("", log) for log in logs}) == 1
 
 
 def _vagueness(rule: Rule) -> tuple[bool, bool, bool]:

@@ -9,7 +9,7 @@ import hashlib
 import json
 import re
 
-from compiler_core.evidence import Evidence
+from compiler_core.evidence import Clues, Evidence
 from compiler_core.logs import details
 from compiler_core.report import Finding, Severity
 from compiler_core.rules import fingerprint
@@ -20,14 +20,20 @@ BLOCKING_OPS = "These ops block forced XLA"
 MAX_NAMES = 8
 
 _GENERAL_RULES = {rule.id for rule in CATALOGUE if rule.is_general}
-_QUOTED = re.compile(r"""(?<!\w)['"`]([^'"`\s]{1,300})['"`]""")
+_QUOTED = re.compile(r"""(?<!\w)(['"`])(.{1,300}?)\1(?!\w)""")
+# These quote a name in the program. Other messages may quote a value, which differs in each build.
+_OF_A_LOOKUP = re.compile(
+    r"\W*(?:Import|ModuleNotFound|Attribute|Key|Name|UnboundLocal|Type)Error: "
+)
+_NAME_IN_CODE = re.compile(r"[A-Za-z_]+(?:[._:]+[A-Za-z]|[a-z][A-Z])[A-Za-z_.:]*")
 _SUBJECT = re.compile(
     r"(?:No module named|cannot import name|undefined symbol:|Symbol not found:|while importing"
     r"|throwing an instance of|^FAILED) '?([\w.:/]+)|\b(lib[\w+-]+)\.so\b"
 )
 _EXIT_STATUS = re.compile(r"(?i)(?:exit ?code|exit status|with (?:code|status)):? ?(-?\d+)")
-# Temporary files, hashes, and the functions that tracing numbers.
-_GENERATED = re.compile(r"^(?:tmp|__inference|__autograph|<?ipython-input|Cell In)|\d[a-f]+\d")
+_BARE_EXCEPTION = re.compile(r"[\w.]+:?")
+# Temporary files, notebook cells, and the functions that tracing numbers.
+_GENERATED = re.compile(r"tmp|__inference|__autograph|<?ipython-input|Cell In|\d+(?:\.py)?$")
 
 
 def identity_of(evidence: Evidence, rule: str, severity: Severity, scope: str) -> list[str]:
@@ -36,7 +42,7 @@ def identity_of(evidence: Evidence, rule: str, severity: Severity, scope: str) -
     parts = [scope if evidence.is_placed else "", *said]
     logged = evidence.logged
     if logged and not logged.fingerprint and severity is not Severity.BENIGN:
-        parts += _details(rule, evidence.message, logged.frame, evidence.signal)
+        parts += _details(rule, evidence.message, logged.frame, evidence.clues)
     return parts
 
 
@@ -62,7 +68,9 @@ def have_same_details(a: Finding, b: Finding) -> bool:
     if not (_is_a_logged_failure(a) and _is_a_logged_failure(b)):
         return True
     first, second = (
-        _details(f.rule, _ascii(f.message), _ascii(f.logged.frame), details.signal(f.message))
+        _details(
+            f.rule, _ascii(f.message), _ascii(f.logged.frame), Clues(details.signal(f.message))
+        )
         for f in (a, b)
         if f.logged
     )
@@ -84,23 +92,27 @@ def _ascii(text: str) -> str:
     return text.encode("ascii", "ignore").decode()
 
 
-def _details(rule: str, message: str, frame: str, signal: str) -> list[str]:
+def _details(rule: str, message: str, frame: str, clues: Clues) -> list[str]:
     """What is missing or at fault, how the process ended, and where in the user's code."""
     first_line = message.strip().partition("\n")[0][:2000]
-    names = [found[1] or found[2] for found in _SUBJECT.finditer(first_line)]
-    if rule in _GENERAL_RULES:
-        # A rule that knows its message is not split by how each version words it.
-        names += _QUOTED.findall(first_line)
-    stable = list(dict.fromkeys(filter(None, map(_stable, names))))[:MAX_NAMES]
-    status = _EXIT_STATUS.search(first_line) if rule == "job-failed" else None
-    ending = signal if rule == "process-crashed" else status[1] if status else ""
+    names = [_stable(found[1] or found[2]) for found in _SUBJECT.finditer(first_line)]
+    # A rule that knows its message is not split by how each version words it.
+    for _, quoted in _QUOTED.findall(first_line) if rule in _GENERAL_RULES else ():
+        if _OF_A_LOOKUP.match(first_line) or _NAME_IN_CODE.fullmatch(_stable(quoted)):
+            names.append(_stable(quoted))
+    ending = ""
+    if rule == "process-crashed":
+        ending, frame = clues.signal, clues.crash_frame or frame
+    elif rule == "job-failed" and (status := _EXIT_STATUS.search(first_line)):
+        ending = status[1]
+    elif _BARE_EXCEPTION.fullmatch(first_line):
+        ending = clues.code  # As for an assert, only the line itself tells two apart.
     place, _, function = frame.partition(", in ")
-    return [*stable, ending, _stable(re.sub(r":\d+$", "", place)), function]
+    distinct = list(dict.fromkeys(filter(None, names)))[:MAX_NAMES]
+    return [*distinct, ending, _stable(re.sub(r":\d+$", "", place)), function]
 
 
 def _stable(name: str) -> str:
     """A name without its folder or scope and its counters. Nothing, if a program made it up."""
-    last = re.split(r"[/\\]", name.rstrip("/\\"))[-1]
-    if _GENERATED.search(last) or not re.search(r"[^\W\d]", last.removesuffix(".py")):
-        return ""
-    return re.sub(r"[_:.-]\d+|\d{3,}", "", last)
+    last = re.split(r"[/\\]", name.rstrip("/\\:."))[-1]
+    return "" if _GENERATED.match(last) else re.sub(r"[_:.-]\d+\b|\d{3,}", "", last)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from compiler_core.evidence import Event, Evidence
+from compiler_core.evidence import Clues, Event, Evidence
 from compiler_core.logs.tally import MAX_LINES, Group, Tally
 from compiler_core.report import Basis, FollowOn, Logged, Severity
 from compiler_core.rules import recognition
@@ -77,7 +77,7 @@ def _judged(group: Group, tally: Tally, facts: frozenset[str]) -> list[Judged]:
         lines=lines,
         count=group.count,
         matched_text=group.matched_text,
-        signal=group.signal,
+        clues=Clues(group.signal, tally.crash_frame, group.code),
         facts=facts,
         logged=Logged(
             marks=[group.number],

@@ -4,7 +4,7 @@ import time
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Generator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain, islice
 from operator import attrgetter
 from pathlib import Path
@@ -12,7 +12,7 @@ from pathlib import Path
 from compiler_core import phrases
 from compiler_core.errors import Cancelled
 from compiler_core.evidence import Event, Evidence
-from compiler_core.intake import Contents, layout
+from compiler_core.intake import Contents, layout, names
 from compiler_core.intake.text import LogFile
 from compiler_core.logs import blocks, pages
 from compiler_core.logs.blocks import Block
@@ -46,6 +46,7 @@ class LogReading:
     judged: list[Judged]
     passes: list[PassOutcome]
     groups: int  # How many kinds of message it has.
+    is_a_log: bool
     has_logger_lines: bool
     shows_a_compiler: bool
     is_whole: bool
@@ -72,13 +73,11 @@ def read_all(
             )
             contents.leave_out(text.name, reason, matters=True)
             continue
-        is_the_upload = text.name == contents.name and len(contents.texts) == 1
-        source = replace(text, name="") if is_the_upload else text
-        reading = read_one(source, deadline, cancelled, keep, first_group=groups + 1)
+        reading = read_one(text, deadline, cancelled, keep, first_group=groups + 1)
+        if text.name == contents.name and len(contents.texts) == 1:
+            _name(reading, "")
         reading.log.is_in_upload = not text.is_named_as_log and text.name != contents.name
-        if _is_a_log(text, reading.has_logger_lines, bool(reading.judged)) or not (
-            reading.is_whole or text.module_lines
-        ):
+        if reading.is_a_log or not (reading.is_whole or text.module_lines):
             readings[text], groups = reading, groups + reading.groups
             _take_as_a_log(text, contents, report)
     judged = across_logs.join([reading.judged for reading in readings.values()])
@@ -97,7 +96,7 @@ def read_one(
 ) -> LogReading:
     """Reads one text until the deadline. `keep` is given its pages only if it is a log."""
     started, is_whole = time.monotonic(), True
-    tally, log = Tally(recognition.recognise, fingerprint.mask, first_group), Log(name=source.name)
+    tally, log = Tally(recognition.recognise, fingerprint.mask, first_group), Log()
     with closing(_scan(source, tally, log, keep)) as scanning:
         for _ in scanning:
             if cancelled():
@@ -106,22 +105,29 @@ def read_one(
                 is_whole = False
                 break
     judged = in_context.judge(tally)
-    for _, evidence in judged:
-        assert evidence.logged
-        evidence.logged.log = source.name
     log.lines, log.versions = tally.last_line, {k: v for k, v in tally.versions.items() if v}
     log.gpu, log.seconds = in_context.gpu(tally, judged), time.monotonic() - started
-    return LogReading(
+    reading = LogReading(
         log,
         judged,
         _pass_failures(tally, judged),
         groups=len(tally.groups),
+        is_a_log=_is_a_log(source, tally),
         has_logger_lines=bool(tally.structured_lines),
         shows_a_compiler=bool(
             judged or tally.has_native_lines or recognition.OF_A_COMPILER in tally.facts
         ),
         is_whole=is_whole,
     )
+    _name(reading, source.name)
+    return reading
+
+
+def _name(reading: LogReading, name: str) -> None:
+    reading.log.name = name
+    for _, evidence in reading.judged:
+        assert evidence.logged
+        evidence.logged.log = name
 
 
 def conclude_without_a_run(report: Report) -> None:
@@ -139,10 +145,12 @@ def _order_of_reading(text: LogFile) -> tuple[bool, list[int], str]:
     return not text.is_named_as_log, layout.numbers_in(Path(text.name)), text.name
 
 
-def _is_a_log(text: LogFile, has_logger_lines: bool, has_messages: bool) -> bool:
-    """Without a logger's line, a text with modules is only those modules."""
-    is_meant = has_messages or text.is_named_as_log
-    return has_logger_lines or (is_meant and not text.module_lines)
+def _is_a_log(text: LogFile, tally: Tally) -> bool:
+    """A text with modules is only those, unless a logger's line or a process's end is there too."""
+    if tally.structured_lines or not text.module_lines:
+        return bool(tally.structured_lines or tally.groups or text.is_named_as_log)
+    has_an_ending = any(group.stands_alone for group in tally.groups.values())
+    return has_an_ending and not names.OF_A_MODEL.search(text.name)
 
 
 def _take_as_a_log(text: LogFile, contents: Contents, report: Report) -> None:
@@ -187,7 +195,7 @@ def _scan(
 
     def store(block: Block) -> None:
         nonlocal put_off
-        if not _is_a_log(source, bool(tally.structured_lines), bool(tally.groups)):
+        if not _is_a_log(source, tally):
             put_off += 1
         elif keep:
             earlier = islice(blocks.of_file(source.path), put_off)

@@ -4,7 +4,7 @@ import shutil
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from compiler_core import intake
 from compiler_core.errors import RefusedInput
@@ -81,7 +81,15 @@ class ModelChecks:
             if is_replaced
             else "No model was fed these inputs. Each takes the one .npz file that is nearest to it."
         )
-        self.contents.leave_out(values.name, reason, matters=not is_replaced)
+        self.contents.leave_out(
+            values.name, reason, matters=not is_replaced and self._is_meant(values)
+        )
+
+    def _is_meant(self, values: Values) -> bool:
+        """Whether it was given as inputs, or lies by a model. One elsewhere may be a data set."""
+        models = [*(graph.name for graph in self.contents.graphs), *self.contents.modules.values()]
+        folder = PurePosixPath(values.name).parent
+        return values.is_named_as_inputs or any(folder in PurePosixPath(m).parents for m in models)
 
     def _check(self, model: GraphSource | None, seconds: float, turn: str) -> Study:
         values = self.contents.values_for(min(self._names_of(model)))
@@ -101,7 +109,7 @@ class ModelChecks:
     def _note_unused(self, values: Values, study: Study, why: str) -> None:
         study.report.notes.append(f"'{values.name}' was not used as its inputs. {why}")
         if self.contents.files[values.name].role is Role.IGNORED:
-            self.contents.leave_out(values.name, why, matters=True)
+            self.contents.leave_out(values.name, why, matters=self._is_meant(values))
 
     def _study(
         self, model: GraphSource | None, values: Values | None, seconds: float, turn: str

@@ -52,6 +52,12 @@ def test_an_identical_upload_does_not_excuse_itself_unless_commits_tell_them_apa
     assert build(f"Epoch 1\n{OPTAX}").passed
 
 
+def test_nor_does_it_after_another_upload_that_was_cancelled(build, project):
+    build(OPTAX)
+    lease.cancel(submit.submit(project, None, io.BytesIO(b"x"), "train", Options(), branch="main"))
+    assert not build(OPTAX).passed
+
+
 def test_a_new_commit_with_the_same_file_has_the_last_one_as_its_baseline(build):
     passed = [build(OPTAX, commit=commit).passed for commit in ("", "a", "b", "c")]
     assert passed == [False, False, True, True]

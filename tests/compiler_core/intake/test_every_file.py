@@ -170,6 +170,26 @@ def test_different_failures_of_two_logs_stay_two_findings(check_files):
     assert sum(finding.root_cause for finding in report.findings) == 1
 
 
+def test_a_time_limit_follows_from_another_ranks_failure_but_not_another_programs(check_files):
+    stopped = "*** JOB 1 ON node CANCELLED AT 2024-03-01T10:00:00 DUE TO TIME LIMIT ***\n"
+    for name, findings in (("train-0.log", 1), ("plot.log", 2)):
+        assert len(check_files({name: RAISED, "train-1.log": stopped}).findings) == findings
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        f"step 1\n{TINY}Bus error (core dumped)\n",
+        "a,0.5\n" * 200 + "Killed\n",
+        "word\n" * 200 + "Segmentation fault (core dumped)\n",
+        '{"rate": 1}\nRuntimeError: no more\n',
+    ],
+    ids=["module", "table", "words", "settings"],
+)
+def test_a_log_that_begins_like_another_kind_of_file_is_read(check_files, log):
+    assert check_files({"a.log": NOISE, "output": log}).root_cause.logged.log == "output"
+
+
 def test_a_rotated_log_is_read_under_its_own_name(check_files):
     report = check_files({"train.log": RAISED, "train.log.1.gz": gzip.compress(NOISE.encode())})
     assert roles(report) == {"train.log": "log", "train.log.1.gz": "log"}
@@ -195,6 +215,10 @@ def test_what_lies_beside_a_healthy_model_is_listed_and_raises_nothing(check_fil
         "plot.png": b"\x89PNG\r\n\x1a\n" + bytes(20),
         "best.weights.h5": b"\x89HDF\r\n\x1a\n" + bytes(20),
         "stderr.log": "",
+        "test_hlo.py": f'TEMPLATE = """\n{TINY.replace("[2]", "[{n}]")}"""',
+        "reviews.csv": "id,text\n1,Segmentation fault\n",
+        "profile/host.trace.json.gz": gzip.compress(b'{"traceEvents": []}'),
+        "data/mnist.npz": npz(x_train=np.ones(2)),
         ".env": "KEY=secret",
         ".git/logs/HEAD.log": RAISED,
     }
@@ -208,6 +232,8 @@ def test_what_lies_beside_a_healthy_model_is_listed_and_raises_nothing(check_fil
 def test_a_dumps_by_products_are_no_models_but_a_module_beside_it_is(check_files):
     assert [module.name for module in check_files(DUMP).modules] == ["module_0001.tiny"]
     assert check_files(DUMP | {"mine.hlo": INVALID}).root_cause.module == "invalid"
+    of_another_program = {"module_0001.other.before_optimizations.txt": TINY}
+    assert len(check_files(DUMP | of_another_program).modules) == 2
 
 
 @pytest.mark.parametrize(
@@ -219,7 +245,7 @@ def test_a_dumps_by_products_are_no_models_but_a_module_beside_it_is(check_files
         ("logs.7z", b"7z\xbc\xaf" + bytes(9), "other than zip or tar"),
         ("b.log.gz", gzip.compress(CRASH.encode())[:-20], "cut off"),
         ("export.json", '[{"message": "Traceback (most recent call last):"}]', "JSON array"),
-        ("issue.md", CRASH, "Rename it"),
+        ("issue.md", CRASH, "rename it"),
     ],
 )
 def test_a_file_that_could_have_changed_the_verdict_makes_it_inconclusive(
@@ -315,6 +341,9 @@ def test_adding_a_failing_file_never_leaves_an_upload_clean_or_benign(check, mad
         *(CRASH, RAISED.encode("utf-16"), "Segmentation fault (core dumped)\n", INVALID),
         *(made["wrong"], made["wrong"][:-30], gzip.compress(RAISED.encode())),
         zipped({"inner/run.log": CRASH}),
+        f"step 1\n{TINY}Bus error (core dumped)\n",
+        "a,0.5\n" * 200 + "Killed\n",
+        '{"rate": 1}\nRuntimeError: no more\n',
     ]
     files = {}
     for number, upload in enumerate(

@@ -21,7 +21,12 @@ def as_released(finding):
 
 MISSING = "ModuleNotFoundError: No module named '{}'"
 MPI = "[node] *** Process received signal ***\n[node] Signal: {}\n"
+FAULT = (
+    "Fatal Python error: Segmentation fault\n\nCurrent thread 0x7f (most recent call first):\n"
+    '  File "/venv/lib/python3.11/site-packages/a.py", line 1 in run\n  File "/srv/{}.py", line 3 in f\n'
+)
 DIFFERENT = {
+    "spaced key": (raised("KeyError: 'learning rate'"), raised("KeyError: 'batch size'")),
     "module": (raised(MISSING.format("optax")), raised(MISSING.format("tensorflow.contrib"))),
     "key": (raised("KeyError: 'label'"), raised("KeyError: 'image'")),
     "file": (
@@ -35,6 +40,10 @@ DIFFERENT = {
     "test": ("FAILED tests/a.py::test_fit\n", "FAILED tests/a.py::test_export\n"),
 }
 SAME = {
+    "value": tuple(raised(f"ValueError: no float: '{word}'") for word in ("apple", "pear")),
+    "build folder": tuple(
+        raised(f"OSError: no 'out/ckpt_{id_}'") for id_ in ("k3xq9zpw", "m7rtwu2y")
+    ),
     "moved code": (raised("ValueError: bad"), raised("ValueError: bad", "C:\\ci\\7\\train.py", 99)),
     "cell": (
         raised("ValueError: bad", "/tmp/ipykernel_12/3456.py"),
@@ -64,12 +73,19 @@ def test_one_failure_keeps_its_fingerprint(check, logs):
     assert is_same_failure(as_released(a), b)
 
 
-def test_a_signal_counts_also_on_a_later_line(check):
-    signals = ("Segmentation fault (11)", "Bus error (7)")
-    assert [check(NOISE + MPI.format(s)).root_cause.identity[2] for s in signals] == [
-        "SIGSEGV",
-        "SIGBUS",
-    ]
+@pytest.mark.parametrize(
+    "logs",
+    [
+        (MPI.format("Segmentation fault (11)"), MPI.format("Bus error (7)")),
+        (FAULT.format("data"), FAULT.format("train")),
+        (raised("    assert rows\nAssertionError"), raised("    assert loss < 1\nAssertionError")),
+    ],
+    ids=["signal", "crashed frame", "assert"],
+)
+def test_what_stands_outside_the_message_counts_too(check, logs):
+    a, b = (check(NOISE + log).root_cause for log in logs)
+    assert (a.message == b.message, a.fingerprint_v2 == b.fingerprint_v2) == (True, False)
+    assert is_same_failure(as_released(a), a)
 
 
 def test_our_own_wording_does_not_count():
