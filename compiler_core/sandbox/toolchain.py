@@ -29,6 +29,8 @@ class Toolchain:
             "LC_ALL": "C.UTF-8",
             "CUDA_VISIBLE_DEVICES": "-1",
             "KERAS_BACKEND": "tensorflow",
+            # Relative, or an engine that outlived its worker would make the worker's folder again.
+            "KERAS_HOME": ".keras",
             "OPENBLAS_NUM_THREADS": "1",
             # The engines copy a graph's weights many times, and small pages make each copy slow.
             "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",

@@ -2,11 +2,13 @@
 
 import os
 import re
+import shutil
 from pathlib import Path
 
 import keras
 import pytest
 
+from benchmarks.services import wait_for
 from compiler_core.sandbox import Engine
 from tests.support.server import descendants
 from tests.support.tf_engine import library
@@ -35,3 +37,12 @@ def test_a_symbol_is_found_whole(tmp_path, monkeypatch, content, found):
     (tmp_path / "library").write_bytes(content)
     monkeypatch.setattr(library, "_path", lambda: tmp_path / "library")
     assert library.search.__wrapped__(rb"_Z\d+v3setE\w+") == found
+
+
+def test_an_engine_that_is_still_starting_does_not_make_its_removed_folder_again(tmp_path):
+    (workspace := tmp_path / "worker").mkdir()
+    with Engine(workspace=workspace) as engine:
+        parent = engine.start()
+        shutil.rmtree(workspace)
+        wait_for(lambda: parent.is_ready or not parent.alive, "the import to end", 300)
+        assert not workspace.exists()
