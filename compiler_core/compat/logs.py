@@ -15,7 +15,7 @@ from compiler_core.intake.sorting import NOT_A_LOG
 from compiler_core.intake.text import LogFile
 from compiler_core.report import Report
 from compiler_core.rules.in_context import Judged
-from compiler_core.stages import logs
+from compiler_core.stages import log_reading, logs
 
 
 class Reading(NamedTuple):
@@ -33,7 +33,7 @@ def read(
 ) -> Reading:
     with in_utf8(source.path, source.encoding) as path:
         text = LogFile(path, source.name, source.module_lines, is_named_as_log=True)
-        reading = logs.read_one(text, time.monotonic() + seconds, cancelled, keep)
+        reading = log_reading.read_one(text, time.monotonic() + seconds, cancelled, keep)
     report.log, report.passes = reading.log, reading.passes
     gaps = logs.gaps({text: reading}, Contents(source.name), seconds)
     return Reading(reading.judged + gaps, reading.has_logger_lines)

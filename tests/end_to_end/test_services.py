@@ -1,4 +1,4 @@
-"""The ways in which real services differ from their defaults: TLS, a pooler, and a cut download."""
+"""Real services and workers in their less usual states: TLS, a pooler, a cut download, a backlog."""
 
 import os
 import shutil
@@ -16,6 +16,7 @@ from app.runs.s3 import BucketStorage
 from benchmarks import installs, services
 from benchmarks.services import Service, wait_for
 from tests.support import programs
+from tests.support.logs import NOISE
 from tests.support.receiver import receiver
 from tests.support.server import PROGRAM, descendants
 
@@ -103,3 +104,18 @@ def test_a_worker_that_cannot_clean_up_as_the_server_stops_leaves_no_folder(tmp_
                 os.kill(pid, signal.SIGSTOP)
         assert engine_home.exists()
     assert list(jobs.iterdir()) == list((tmp_path / "data/tmp").iterdir()) == []
+
+
+def test_a_real_worker_lets_projects_take_turns(tmp_path):
+    programs.require_team_services()
+    (log := tmp_path / "a.log").write_text(NOISE)
+    with installs.team(tmp_path) as site:
+        flood = [site.upload(log) for _ in range(6)]
+        other = {
+            "Authorization": f"Bearer {site.command('token', 'create', '--project', 'b').strip()}"
+        }
+        site.http.post("/api/v1/projects/b/runs", files={"file": NOISE.encode()}, headers=other)
+        site.start("worker", [PROGRAM, "worker", "--cpu", "0", "--gpu", "none"])
+        site.ended(flood[-1])
+        started = site.query("SELECT project_id FROM runs_run ORDER BY started_at")
+    assert [project == started[0] for project in started] == [True, False, *[True] * 5]

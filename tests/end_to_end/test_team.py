@@ -232,3 +232,12 @@ def test_schemathesis_finds_no_server_error(server, tmp_path):
     ]
     fuzzed = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert fuzzed.returncode == 0, fuzzed.stdout[-6000:]
+
+
+def test_outside_ci_a_failed_build_fails_again_and_is_told_what_it_lacks(server, tmp_path):
+    environment = job(server, "laptop", server.token("laptop"))
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "logs" / "train.log").write_text(f"{logs.TRACEBACK}ValueError: bad batch\n")
+    for _ in range(2):
+        ended = shell("touch logs/*; graphtriage submit logs --branch main", tmp_path, environment)
+        assert (ended.returncode, "Warning: no commit was found" in ended.stderr) == (1, True)
