@@ -25,7 +25,7 @@ def run_script(name: str, *arguments: str | Path, home: Path) -> float:
     del environment["GLIBC_TUNABLES"]
     command = [sys.executable, Path(__file__).with_name(name), *arguments]
     started = time.perf_counter()
-    subprocess.run(command, env=environment, capture_output=True, check=True)
+    subprocess.run(command, cwd=home, env=environment, capture_output=True, check=True)
     return time.perf_counter() - started
 
 
