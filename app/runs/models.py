@@ -39,9 +39,8 @@ class Run(models.Model):
     parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="children")
     name = models.CharField(max_length=200)
     file_name = models.CharField(max_length=200)
-    upload_blob = models.CharField(
-        max_length=64
-    )  # Empty for a reduction whose original is deleted.
+    # Empty for a reduction whose original is deleted.
+    upload_blob = models.CharField(max_length=64)
     upload_size = models.BigIntegerField()
     inputs_blob = models.CharField(max_length=64, blank=True)
     log_blob = models.CharField(max_length=64, blank=True, default="")
@@ -95,6 +94,7 @@ class Run(models.Model):
             models.Index(fields=["project", "verdict", "-created_at"]),
             models.Index(fields=["status", "created_at"]),
             models.Index(fields=["project", "queue", "started_at"]),
+            models.Index(fields=["project", "upload_blob"], name="runs_by_upload"),
         ]
         constraints = [
             models.UniqueConstraint(

@@ -28,4 +28,8 @@ class Migration(migrations.Migration):
                 fields=["project", "queue", "started_at"], name="runs_run_project_0ff6bb_idx"
             ),
         ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(fields=["project", "upload_blob"], name="runs_by_upload"),
+        ),
     ]
