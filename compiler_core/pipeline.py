@@ -120,6 +120,6 @@ def _files_not_checked(contents: Contents) -> list[in_context.Judged]:
         for file in gaps[:MAX_GAPS_APART]
     ]
     if rest := gaps[MAX_GAPS_APART:]:
-        message = f"Nor were {phrases.listing(repr(file.path) for file in rest)} checked."
+        message = f"More files were not checked: {phrases.listing(repr(f.path) for f in rest)}."
         found.append(Evidence(Event.FILE_NOT_CHECKED, message, gist="more files", count=len(rest)))
     return [pair for evidence in found for pair in in_context.ruled(evidence)]

@@ -197,9 +197,7 @@ class Finding(Struct, kw_only=True):
     # Empty in a report from before version 2. It hashes rule, pass, op and `identity`.
     fingerprint_v2: str = ""
     identity: list[str] = []
-    file: str = (
-        ""  # The file of the upload that it is about, where that is not a log or a module's.
-    )
+    file: str = ""  # The path of the file that was not checked, for a finding about one.
 
 
 def fingerprints(finding: Finding) -> set[str]:

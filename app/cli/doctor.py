@@ -20,7 +20,6 @@ from compiler_core.export.result import printable
 from compiler_core.limits import Limits
 from compiler_core.options import Device
 from compiler_core.sandbox import Engine, gpus
-from compiler_core.view import layout
 
 
 class Line(NamedTuple):
@@ -85,6 +84,8 @@ def _configured_services() -> Iterator[Line]:
 
 
 def _this_machine() -> Iterator[Line]:
+    from compiler_core.view import layout  # The other commands should not wait for it.
+
     problem = layout.graphviz_problem()
     yield Line.of(
         "graph layout",

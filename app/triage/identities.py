@@ -21,7 +21,7 @@ from compiler_core.rules.fingerprint_v2 import BLOCKING_OPS, is_same_failure
 MAX_COMPARED = 5000
 
 
-def key(finding: Finding) -> str:
+def key(finding: Finding | FindingRow) -> str:
     return finding.fingerprint_v2 or finding.fingerprint
 
 

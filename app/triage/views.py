@@ -2,7 +2,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Count, Max, Q
+from django.db.models import Count, Max
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -11,7 +11,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from app.accounts.access import can_write, require_write, user_of, visible_projects, writers
 from app.runs.models import Finding, Run
 from app.runs.views.lookup import project_or_404
-from app.triage import decisions, queue
+from app.triage import decisions, identities, queue
 from app.triage.decisions import Edit
 from app.triage.forms import DecisionForm
 from app.triage.models import Problem
@@ -135,7 +135,6 @@ def _page(
 
 
 def _finding_of(problem: Problem, run: Run) -> Finding | None:
-    aliases = problem.aliases.values("fingerprint_v2")
-    own = Q(fingerprint=problem.fingerprint) if not problem.fingerprint_v2 else Q()
-    own &= Q(fingerprint_v2=problem.fingerprint_v2)
-    return run.findings.filter(own | Q(fingerprint_v2__in=aliases)).first()
+    findings = list(run.findings.all())
+    ids = identities.problem_ids(problem.project_id, map(identities.key, findings))
+    return next((each for each in findings if ids.get(identities.key(each)) == problem.pk), None)

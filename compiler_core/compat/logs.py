@@ -32,7 +32,7 @@ def read(
     keep: Callable[[str, bytes], None] | None = None,
 ) -> Reading:
     with in_utf8(source.path, source.encoding) as path:
-        text = LogFile(path, source.name, source.module_lines, is_named_as_log=True)
+        text = LogFile(path, source.name, source.module_lines, came_as_log=True)
         reading = log_reading.read_one(text, time.monotonic() + seconds, cancelled, keep)
     report.log, report.passes = reading.log, reading.passes
     gaps = logs.gaps({text: reading}, Contents(source.name), seconds)

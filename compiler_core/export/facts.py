@@ -37,7 +37,7 @@ def in_the_log(finding: Finding) -> Iterator[str]:
 
 
 def file_groups(report: Report) -> list[list[File]]:
-    """The files that share a role and a reason, with those that matter first. None for a lone file."""
+    """The files that share a role and a reason, with those that matter first. Empty for a lone file."""
     groups: dict[tuple[bool, int, str], list[File]] = {}
     for file in report.files if len(report.files) > 1 else ():
         key = not file.matters, list(Role).index(file.role), file.reason

@@ -30,7 +30,7 @@ class Values(NamedTuple):
 
     name: str
     path: Path
-    is_named_as_inputs: bool = False  # It came as --inputs, and not among the upload's files.
+    came_as_inputs: bool = False  # It came as --inputs, and not among the upload's files.
 
 
 @dataclass
@@ -56,6 +56,11 @@ class Contents:
     def gaps(self) -> list[File]:
         return [file for file in self.files.values() if file.matters]
 
+    @property
+    def has_several_models(self) -> bool:
+        """All XLA modules together count as one model."""
+        return len(self.graphs) + bool(self.modules) > 1
+
     def values_for(self, model: str) -> Values | None:
         """The --inputs file, or else the .npz file whose path is most like the model's."""
         own = PurePosixPath(model)
@@ -63,7 +68,7 @@ class Contents:
         def likeness(values: Values) -> tuple[bool, int, bool]:
             path = PurePosixPath(values.name)
             shared = len(set(path.parents) & set(own.parents))
-            return values.is_named_as_inputs, shared, path.stem in (own.stem, own.parent.name)
+            return values.came_as_inputs, shared, path.stem in (own.stem, own.parent.name)
 
         return max(self.values, key=likeness, default=None)
 

@@ -11,6 +11,8 @@ from compiler_core.errors import RefusedInput
 from compiler_core.intake import names
 from compiler_core.limits import Limits
 
+NO_PERMISSION = "There is no permission to read it."
+
 
 class Skipped(NamedTuple):
     path: Path
@@ -51,7 +53,7 @@ def why_unreadable(path: Path) -> str:
         return "It is a link to something that does not exist or cannot be reached."
     if not (path.is_file() or path.is_dir()):
         return "It is a pipe, a socket or a device."
-    return "" if os.access(path, os.R_OK) else "There is no permission to read it."
+    return "" if os.access(path, os.R_OK) else NO_PERMISSION
 
 
 def _children(parent: Path, folder: Path, listing: Listing) -> list[Path]:
@@ -60,7 +62,7 @@ def _children(parent: Path, folder: Path, listing: Listing) -> list[Path]:
     except PermissionError:
         if parent == folder:
             raise
-        listing.skipped.append(Skipped(parent, "There is no permission to read it.", matters=True))
+        listing.skipped.append(Skipped(parent, NO_PERMISSION, matters=True))
         return []
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 import re2
 
 from compiler_core.intake.pasted import Line, Reader
+from compiler_core.intake.text import contains_any
 from compiler_core.logs.line_ends import open_lines, with_plain_ends
 
 # Apart, since RE2 skips ahead to a pattern's first letters only if it has no alternatives to them.
@@ -103,7 +104,8 @@ class _Head:
 
 
 def modules_in(path: Path) -> Iterator[Found]:
-    if not _has_a_sign_anywhere(path):
+    # Most logs have no sign of one, and need be neither decoded nor counted.
+    if not contains_any(path, _SIGNS_OF_A_MODULE, BLOCK_CHARACTERS):
         return
     scanner, first = _Scanner(), 1
     # Going line by line is slow, so a long log is searched that way only near a sign of a module.
@@ -128,15 +130,6 @@ def _blocks(path: Path) -> Iterator[tuple[str, bool]]:
                 text += file.readline()
             text = with_plain_ends(text)
             yield text, _has_a_sign(text.encode(errors="replace"))
-
-
-def _has_a_sign_anywhere(path: Path) -> bool:
-    """Most logs have none, and need be neither decoded nor counted."""
-    with path.open("rb") as file:
-        while data := file.read(BLOCK_CHARACTERS) + file.readline(BLOCK_CHARACTERS):
-            if _has_a_sign(data):
-                return True
-    return False
 
 
 def _has_a_sign(data: bytes) -> bool:

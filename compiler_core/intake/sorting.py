@@ -10,10 +10,20 @@ from itertools import count
 from pathlib import Path
 
 from compiler_core.errors import RefusedInput
-from compiler_core.intake import archives, decoding, dumps, formats, layout, listing, names, text
+from compiler_core.intake import (
+    archives,
+    decoding,
+    dumps,
+    formats,
+    layout,
+    left_out,
+    listing,
+    names,
+    text,
+)
 from compiler_core.intake.archives import KERAS_CONFIG, KERAS_WEIGHTS, Unpacker
 from compiler_core.intake.contents import Contents, GraphSource, Values
-from compiler_core.intake.formats import EmptyFile, FileType, OtherKindOfFile
+from compiler_core.intake.formats import FileType
 from compiler_core.intake.modules import ModuleWriter
 from compiler_core.intake.text import LogFile
 from compiler_core.limits import Limits
@@ -206,8 +216,8 @@ class Sorter:
             self._set_document_aside(LogFile(path, name))
             return
         log = LogFile(path, name, self._add_modules(path, name, found.kind))
-        is_named_as_log = names.OF_A_LOG.search(name)
-        if names.OF_A_DOCUMENT.search(name) or (not is_named_as_log and text.is_word_list(path)):
+        has_a_log_name = names.OF_A_LOG.search(name)
+        if names.OF_A_DOCUMENT.search(name) or (not has_a_log_name and text.is_word_list(path)):
             self._set_document_aside(log)
         else:
             self._add_text(log)
@@ -232,8 +242,7 @@ class Sorter:
     def _set_document_aside(self, document: LogFile) -> None:
         self._documents.append(document)
         if text.has_log_messages(document.path):
-            reason = LOG_IN_A_DOCUMENT
-            self._contents.leave_out(document.name, reason, matters=True)
+            self._contents.leave_out(document.name, LOG_IN_A_DOCUMENT, matters=True)
         elif not document.module_lines:
             reason = "This is source code, a document, a table or a word list."
             self._contents.leave_out(document.name, reason, matters=False)
@@ -244,10 +253,10 @@ class Sorter:
         try:
             yield
         except RefusedInput as refusal:
-            matters = _could_matter(plain_name or name, path, refusal)
+            matters = left_out.could_matter(plain_name or name, path, refusal)
             reason = str(refusal).removesuffix(formats.ACCEPTED).strip()
             if not matters and len(self.paths) > 1:
-                reason = _harmless_kind(name) or reason
+                reason = left_out.harmless_kind(name) or reason
             self._contents.leave_out(name, reason, matters=matters)
 
 
@@ -264,21 +273,3 @@ def _is_only_a_part(place: str, path: Path) -> bool:
     """False for an asset that may itself be a model or a log."""
     is_an_asset = place.startswith("assets/")
     return not (is_an_asset and (names.suggests_an_input(place) or text.has_log_messages(path)))
-
-
-def _harmless_kind(name: str) -> str:
-    """What a file is that TensorFlow writes beside a model, and that would otherwise look damaged."""
-    if names.OF_METADATA.search(name) or re.search(r"tfevents|(^|/)checkpoint$", name):
-        return "This is TensorFlow's metadata, profile or event file."
-    is_weights = names.OF_A_CHECKPOINT.search(name) or name.endswith((".h5", ".hdf5"))
-    return "This holds weights that no checked graph uses." if is_weights else ""
-
-
-def _could_matter(name: str, path: Path, refusal: RefusedInput) -> bool:
-    if not isinstance(refusal, OtherKindOfFile):
-        return True
-    if isinstance(refusal, EmptyFile):
-        return bool(names.OF_A_MODEL.search(name)) and not names.OF_METADATA.search(name)
-    if names.OF_A_CHECKPOINT.search(name):  # Weights that no graph here is for.
-        return False
-    return names.suggests_an_input(name) or text.has_log_messages(path)

@@ -1,8 +1,10 @@
 """Texts that may be logs, and the signs that tell a log from other text."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import re2
 
@@ -25,14 +27,19 @@ class LogFile:
     path: Path
     name: str = ""
     module_lines: tuple[range, ...] = ()
-    is_named_as_log: bool = False  # It came as --log, or in the form's field for a log.
+    came_as_log: bool = False  # It came as --log, or in the form's field for a log.
 
 
 def has_log_messages(path: Path) -> bool:
     """Whether a traceback or a message of the native logger stands anywhere in the file."""
+    return contains_any(path, _SIGNS_OF_A_LOG, MIB)
+
+
+def contains_any(path: Path, patterns: Sequence[Any], block_bytes: int) -> bool:
+    """Whether one of these RE2 patterns matches the file's bytes, which are read in whole lines."""
     with path.open("rb") as file:
-        while data := file.read(MIB) + file.readline(MIB):
-            if any(sign.search(data) for sign in _SIGNS_OF_A_LOG):
+        while data := file.read(block_bytes) + file.readline(block_bytes):
+            if any(pattern.search(data) for pattern in patterns):
                 return True
     return False
 

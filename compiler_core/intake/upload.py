@@ -113,7 +113,7 @@ def _add_log(contents: Contents, sorter: Sorter, log: Path, name: str, limits: L
             raise RefusedInput(gaps[0] if gaps else "It is not a log.")
     except RefusedInput as refusal:
         raise RefusedInput(f"The log cannot be used. {refusal}") from refusal
-    contents.texts[before:] = [replace(t, is_named_as_log=True) for t in contents.texts[before:]]
+    contents.texts[before:] = [replace(t, came_as_log=True) for t in contents.texts[before:]]
 
 
 def _unused(contents: Contents, name: str) -> str:

@@ -185,9 +185,10 @@ class Workbench:
                 graph = self._graph_among(contents.graphs)
                 staged, name = intake.stage(graph, job.folder, job.limits), graph.name
             values = contents.values_for(name)
-            has_others = len(contents.graphs) + bool(contents.modules) > 1
             were_used = inputs or any(file.role is Role.INPUTS for file in self.original.files)
-            if values and (self.original.had_real_inputs if has_others else were_used):
+            if values and (
+                self.original.had_real_inputs if contents.has_several_models else were_used
+            ):
                 return staged, receive_values(values.path, job.folder, job.limits)
             return staged, ""
 

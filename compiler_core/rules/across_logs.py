@@ -2,8 +2,8 @@
 
 import re
 
-from compiler_core.report import FollowOn, Severity
-from compiler_core.rules.in_context import MAX_FOLLOW_ONS, Judged
+from compiler_core.report import Severity
+from compiler_core.rules.in_context import MAX_FOLLOW_ONS, Judged, as_follow_on
 from compiler_core.rules.rule import Rule
 
 OF_A_LAUNCHER = "job-failed"
@@ -47,10 +47,8 @@ def _hang_under(cause: Judged, consequence: Judged) -> None:
     (rule, evidence), logged = consequence, cause[1].logged
     assert logged
     assert evidence.logged
-    said, log = evidence.message.partition("\n")[0][:300], evidence.logged.log
-    later = [FollowOn(rule.id, rule.title, said, evidence.lines[0], evidence.count)]
-    later += evidence.logged.follow_ons
+    later = [as_follow_on(rule, evidence), *evidence.logged.follow_ons]
     for follow_on in later:
-        follow_on.log = log
+        follow_on.log = evidence.logged.log
     logged.follow_ons = [*logged.follow_ons, *later][:MAX_FOLLOW_ONS]
     logged.marks += evidence.logged.marks

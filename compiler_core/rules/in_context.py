@@ -125,14 +125,16 @@ def _cause_of(rule: Rule, evidence: Evidence, earlier: list[Judged]) -> int | No
     return explaining[0] if explaining else None
 
 
+def as_follow_on(rule: Rule, evidence: Evidence) -> FollowOn:
+    said = evidence.message.partition("\n")[0][:300]
+    return FollowOn(rule.id, rule.title, said, evidence.lines[0], evidence.count)
+
+
 def _hang_under(cause: Evidence, rule: Rule, evidence: Evidence) -> None:
     assert cause.logged
     assert evidence.logged
     if len(cause.logged.follow_ons) < MAX_FOLLOW_ONS:
-        said = evidence.message.partition("\n")[0][:300]
-        cause.logged.follow_ons.append(
-            FollowOn(rule.id, rule.title, said, evidence.lines[0], evidence.count)
-        )
+        cause.logged.follow_ons.append(as_follow_on(rule, evidence))
     cause.logged.follow_ons += evidence.logged.follow_ons[
         : MAX_FOLLOW_ONS - len(cause.logged.follow_ons)
     ]

@@ -25,8 +25,7 @@ from compiler_core.report import (
 )
 from compiler_core.rules import fingerprint, in_context, recognition
 from compiler_core.rules.in_context import Judged
-
-Keep = Callable[[str, bytes], None]
+from compiler_core.stages.study import KeepSnapshot
 
 
 @dataclass
@@ -45,7 +44,7 @@ def read_one(
     source: LogFile,
     deadline: float,
     cancelled: Callable[[], bool] = lambda: False,
-    keep: Keep | None = None,
+    keep: KeepSnapshot | None = None,
     first_group: int = 1,
 ) -> LogReading:
     """Reads one text until the deadline. `keep` is given its pages only if it is a log."""
@@ -87,13 +86,13 @@ def name_log(reading: LogReading, name: str) -> None:
 def _is_a_log(text: LogFile, tally: Tally) -> bool:
     """A text with modules is only those, unless a logger's line or a process's end is there too."""
     if tally.structured_lines or not text.module_lines:
-        return bool(tally.structured_lines or tally.groups or text.is_named_as_log)
+        return bool(tally.structured_lines or tally.groups or text.came_as_log)
     has_an_ending = any(group.stands_alone for group in tally.groups.values())
     return has_an_ending and not names.OF_A_MODEL.search(text.name)
 
 
 def _scan(
-    source: LogFile, tally: Tally, log: Log, keep: Keep | None
+    source: LogFile, tally: Tally, log: Log, keep: KeepSnapshot | None
 ) -> Generator[None, None, None]:
     """Yields after each block. Whatever is still open when the caller stops is closed."""
     remaining = blocks.of_file(source.path)

@@ -17,7 +17,8 @@ from compiler_core.report import (
 )
 from compiler_core.rules import across_logs, in_context
 from compiler_core.rules.in_context import Judged
-from compiler_core.stages.log_reading import Keep, LogReading, name_log, read_one
+from compiler_core.stages.log_reading import LogReading, name_log, read_one
+from compiler_core.stages.study import KeepSnapshot
 
 NOT_RUN = "A log cannot be run. Upload the graph or the HLO for this."
 MAX_LOGS = 1024
@@ -29,7 +30,7 @@ def read_all(
     *,
     seconds: float,
     cancelled: Callable[[], bool] = lambda: False,
-    keep: Keep | None = None,
+    keep: KeepSnapshot | None = None,
 ) -> list[Judged]:
     """Reads each text as a stream of its own, and returns the logs' evidence, judged.
 
@@ -47,7 +48,7 @@ def read_all(
         reading = read_one(text, deadline, cancelled, keep, first_group=groups + 1)
         if text.name == contents.name and len(contents.texts) == 1:
             name_log(reading, "")
-        reading.log.is_in_upload = not text.is_named_as_log and text.name != contents.name
+        reading.log.is_in_upload = not text.came_as_log and text.name != contents.name
         if reading.is_a_log or not (reading.is_whole or text.module_lines):
             readings[text], groups = reading, groups + reading.groups
             _take_as_a_log(text, contents, report)
@@ -70,7 +71,7 @@ def conclude_without_a_run(report: Report) -> None:
 
 
 def _order_of_reading(text: LogFile) -> tuple[bool, list[int], str]:
-    return not text.is_named_as_log, layout.numbers_in(Path(text.name)), text.name
+    return not text.came_as_log, layout.numbers_in(Path(text.name)), text.name
 
 
 def _take_as_a_log(text: LogFile, contents: Contents, report: Report) -> None:
@@ -94,7 +95,7 @@ def gaps(readings: dict[LogFile, LogReading], contents: Contents, seconds: float
             return in_context.ruled(Evidence(Event.OUT_OF_TIME, message, gist="log"))
     # Another program's log may lie beside a model without being meant as its log.
     has_models = contents.graphs or contents.modules
-    meant = [each for text, each in readings.items() if text.is_named_as_log or not has_models]
+    meant = [each for text, each in readings.items() if text.came_as_log or not has_models]
     if not meant or any(reading.shows_a_compiler for reading in readings.values()):
         return []
     lines = phrases.count(sum(reading.log.lines for reading in meant), "line")

@@ -75,7 +75,7 @@ class ModelChecks:
         return {model.name} if model else set(self.contents.modules.values())
 
     def _leave_out_until_used(self, values: Values) -> None:
-        is_replaced = not values.is_named_as_inputs and self.contents.values[-1].is_named_as_inputs
+        is_replaced = not values.came_as_inputs and self.contents.values[-1].came_as_inputs
         reason = (
             "The inputs that were given with the upload are used in its place."
             if is_replaced
@@ -89,20 +89,19 @@ class ModelChecks:
         """Whether it was given as inputs, or lies by a model. One elsewhere may be a data set."""
         models = [*(graph.name for graph in self.contents.graphs), *self.contents.modules.values()]
         folder = PurePosixPath(values.name).parent
-        return values.is_named_as_inputs or any(folder in PurePosixPath(m).parents for m in models)
+        return values.came_as_inputs or any(folder in PurePosixPath(m).parents for m in models)
 
     def _check(self, model: GraphSource | None, seconds: float, turn: str) -> Study:
         values = self.contents.values_for(min(self._names_of(model)))
         try:
             study = self._study(model, values, seconds, turn)
         except RefusedInput as refusal:
-            has_others = len(self.contents.graphs) + bool(self.contents.modules) > 1
-            if not values or (values.is_named_as_inputs and not has_others):
+            if not values or (values.came_as_inputs and not self.contents.has_several_models):
                 raise
             study = self._study(model, None, seconds, turn)
             self._note_unused(values, study, str(refusal))
             return study
-        if values and (model or study.report.had_real_inputs or values.is_named_as_inputs):
+        if values and (model or study.report.had_real_inputs or values.came_as_inputs):
             self.contents.use(values.name, Role.INPUTS)
         return study
 

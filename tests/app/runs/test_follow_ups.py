@@ -29,6 +29,18 @@ def api(client, project):
     return call
 
 
+def reduction_with(**private):
+    return Reduction(
+        nodes_before=9,
+        nodes_after=2,
+        is_minimal=True,
+        file_name="reduced.pb",
+        check_command="check",
+        script_reproduces=True,
+        **private,
+    )
+
+
 def end(run, verdict, version):
     report = made_up_report(verdict=verdict)
     report.toolchain, report.findings = (
@@ -78,14 +90,8 @@ def test_a_reduction_shows_every_file_and_keeps_the_names_out_of_its_bundle(
     parent = finished(project)
     first, again = (api(f"runs/{parent.pk}/reduce", symptom="").json()["id"] for _ in range(2))
     assert first == again
-    made = Reduction(
-        nodes_before=9,
-        nodes_after=2,
-        is_minimal=True,
-        file_name="reduced.pb",
-        check_command="check",
+    made = reduction_with(
         kept=[Kept("const_1", "constant", HOSTILE, True)],
-        script_reproduces=True,
         layer="secret",
         names={"a": "secret"},
     )
@@ -138,14 +144,8 @@ def test_a_reduction_names_the_private_model_and_loses_it_with_the_last_run_that
     parent, client = finished(project), signed_in()
     repeat = submit.rerun(parent, None, Options(), None, False)
     reduction = api(f"runs/{parent.pk}/reduce", symptom="").json()["id"]
-    made = Reduction(
-        nodes_before=9,
-        nodes_after=2,
-        is_minimal=True,
-        file_name="reduced.pb",
-        check_command="check",
+    made = reduction_with(
         kept=[],
-        script_reproduces=True,
         layer="",
         names={},
     )

@@ -21,9 +21,7 @@ LOGS = damaged(CRASH, AS_JSON, *(dress(CRASH) for dress in DRESSES.values()))
 def write(tmp_path):
     def run(text, encoding="utf-8"):
         (tmp_path / "log").write_bytes(text.encode(encoding))
-        return LogFile(
-            decoding.as_utf8(tmp_path / "log", tmp_path / "decoded"), is_named_as_log=True
-        )
+        return LogFile(decoding.as_utf8(tmp_path / "log", tmp_path / "decoded"), came_as_log=True)
 
     return run
 
