@@ -419,6 +419,12 @@ OLD_NAMES: dict[str, dict[str, str]] = {
         "NEAR_LINES": "compiler_core.rules.messages:",
         "MAX_FOLLOW_ONS": "compiler_core.rules.messages:",
         "CUT_OFF": "compiler_core.rules.last_errors:",
+        "GPU_UNUSED": "compiler_core.rules.logged.gpu_presence:",
+    },
+    "compiler_core.rules.recognition": {
+        "GPU_FOUND": "compiler_core.rules.logged.gpu_presence:",
+        "GPU_USED": "compiler_core.rules.logged.gpu_presence:",
+        "LONG_WAIT": "compiler_core.rules.logged.slowness:",
     },
     "compiler_core.rules.rule": {"SAID": "PRINTED"},
     "compiler_core.sandbox.job": {

@@ -12,11 +12,11 @@ from compiler_core.logs.tally import MAX_LINES, MAX_SAMPLES, Group, Tally
 from compiler_core.report import Basis, Logged, Outcome, Severity
 from compiler_core.rules import causes, last_errors, outcome, recognition, team
 from compiler_core.rules.catalogue import match
+from compiler_core.rules.logged import gpu_presence
 from compiler_core.rules.messages import Judged, Message, Recovery
 from compiler_core.rules.recovery import FEW, STEPS, Runs
 
 MAX_MESSAGE = 3000
-GPU_UNUSED = "GPU found and not used"
 
 
 class Judgement(NamedTuple):
@@ -57,15 +57,15 @@ def judge_run(tally: Tally) -> Judgement:
 
 def gpu(tally: Tally, judged: list[Judged]) -> str:
     """Returns "used", "lost" or "absent", or an empty string if the log does not say."""
-    if recognition.GPU_USED in tally.facts:
+    if gpu_presence.GPU_USED in tally.facts:
         return "used"
     return max((rule.gpu for rule, _ in judged), key=("", "absent", "lost").index, default="")
 
 
 def _messages(tally: Tally) -> list[Message]:
     facts = set(tally.facts)
-    if recognition.GPU_FOUND in facts and recognition.GPU_USED not in facts:
-        facts.add(GPU_UNUSED)
+    if gpu_presence.GPU_FOUND in facts and gpu_presence.GPU_USED not in facts:
+        facts.add(gpu_presence.GPU_UNUSED)
     counted = (g for key, g in tally.groups.items() if g.count and not team.is_a_team_rule(key[0]))
     found = ((group, _evidence(group, tally, frozenset(facts))) for group in counted)
     matched = ((recognition.match(evidence), evidence, group) for group, evidence in found)

@@ -10,27 +10,20 @@ from compiler_core.logs.pattern_set import PatternSet
 from compiler_core.logs.tally import FAILED_STATUS, STATUS, Recognised
 from compiler_core.report import Severity
 from compiler_core.rules.catalogue import CATALOGUE
-from compiler_core.rules.logged import endings
+from compiler_core.rules.logged import endings, gpu_presence, slowness, training
 from compiler_core.rules.rule import Rule
 
-OF_A_COMPILER, GPU_FOUND, GPU_USED, LONG_WAIT = "compiler", "GPU found", "GPU used", "long wait"
-LENGTH_UNKNOWN, LOSS_COLUMN = "dataset of unknown length", "loss column"
+OF_A_COMPILER = "compiler"
 # The rules that stand for the errors and warnings which no other rule knows.
 CATCH_ALLS = frozenset(("unknown-error", "unknown-trouble", "other-warning"))
 # Patterns for what a line shows about the whole log, whether or not it also matches a rule.
 FACTS = {
     OF_A_COMPILER: r"(?i)tensorflow|\bxla|\bjax|keras|grappler"
     r"|\bhlo|\bmlir|stream_?executor|cudnn|shuffle buffer|\d[mu]?s/step|\bpjrt\b|\bTPU\b|libtpu",
-    GPU_FOUND: r"Found device \d+ with properties|successful NUMA node read|An NVIDIA GPU may be present"
-    r"|NVIDIA-SMI \d"
-    r"|Cannot dlopen some GPU libraries|Adding visible gpu devices|kernel reported version is: \d",
-    GPU_USED: r"(?:Creat(?:ed|ing)) (?:TensorFlow )?device \(?\S*(?:GPU|gpu):\d|Loaded cuDNN version"
-    r"|XLA service \S+ (?:initialized for|executing computations on) platform (?:CUDA|ROCM)|GPU_\d+_bfc"
-    r"|The NVIDIA driver's CUDA version is|Delay kernel timed out|Trying algorithm \S+ for conv",
-    LONG_WAIT: r"The operation took (?:\d+[hm][\d.]|\d+[hm]\b|\d\d+(?:\.\d+)?s)",
     FAILED_STATUS: rf"(?i:fail|error).{{0,200}}{STATUS.pattern}|^Error\b|[Ff]ailure: ",
-    LENGTH_UNKNOWN: r"^\d+/Unknown\b",
-    LOSS_COLUMN: r"(?i)^(?:step|epoch|iter\w*)\b[^\d]*loss[^\d]*$",
+    **gpu_presence.FACTS,
+    **slowness.FACTS,
+    **training.FACTS,
     **endings.FACTS,
     **VERSIONS,
 }

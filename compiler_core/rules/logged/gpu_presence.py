@@ -7,6 +7,17 @@ from compiler_core.rules.logged.shared_tips import INSTALL_JAX_EXTRA
 from compiler_core.rules.rule import PRINTED, Rule
 from compiler_core.rules.tips import Tip, setting
 
+GPU_FOUND, GPU_USED = "GPU found", "GPU used"
+GPU_UNUSED = "GPU found and not used"  # `in_context` derives it from the other two.
+FACTS = {
+    GPU_FOUND: r"Found device \d+ with properties|successful NUMA node read|An NVIDIA GPU may be present"
+    r"|NVIDIA-SMI \d"
+    r"|Cannot dlopen some GPU libraries|Adding visible gpu devices|kernel reported version is: \d",
+    GPU_USED: r"(?:Creat(?:ed|ing)) (?:TensorFlow )?device \(?\S*(?:GPU|gpu):\d|Loaded cuDNN version"
+    r"|XLA service \S+ (?:initialized for|executing computations on) platform (?:CUDA|ROCM)|GPU_\d+_bfc"
+    r"|The NVIDIA driver's CUDA version is|Delay kernel timed out|Trying algorithm \S+ for conv",
+}
+
 RULES = (
     Rule(
         id="optional-library-missing",
@@ -52,7 +63,7 @@ RULES = (
         "above are installed properly",
         source="tensorflow/core/common_runtime/gpu/gpu_device.cc",
         gpu="lost",
-        needs="GPU found and not used",
+        needs=GPU_UNUSED,
         explains=(
             "no-backend",
             "no-gpu-kernel",

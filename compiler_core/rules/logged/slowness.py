@@ -7,6 +7,9 @@ from compiler_core.rules.logged.shared_tips import LEAVE_GPU_MEMORY
 from compiler_core.rules.rule import PRINTED, Rule
 from compiler_core.rules.tips import Tip, setting
 
+LONG_WAIT = "long wait"
+FACTS = {LONG_WAIT: r"The operation took (?:\d+[hm][\d.]|\d+[hm]\b|\d\d+(?:\.\d+)?s)"}
+
 RULES = (
     Rule(
         id="very-slow-compile",
@@ -45,7 +48,7 @@ RULES = (
         pattern=r"Constant folding an instruction is taking >",
         example="Constant folding an instruction is taking > 1s:",
         source="xla/hlo/transforms/simplifiers/hlo_constant_folding.cc",
-        needs="long wait",
+        needs=LONG_WAIT,
         explains=("long-operation",),
     ),
     Rule(
@@ -60,7 +63,7 @@ RULES = (
         pattern=r"Trying algorithm \S+ for conv",
         example="Trying algorithm eng0{} for conv (f32[8,64]) is taking a while...",
         source="xla/service/gpu/autotuning/conv_algorithm_picker.cc",
-        needs="long wait",
+        needs=LONG_WAIT,
         explains=("long-operation",),
     ),
     Rule(
@@ -71,8 +74,7 @@ RULES = (
         "The time is spent once for each compilation.",
         advice="See which operation the earlier alarm names, and avoid recompilations.",
         on=PRINTED,
-        pattern=r"The operation took (?:\d+[hm][\d.]|\d+[hm]\b|\d\d+(?:\.\d+)?s)"
-        r"|is taking > (?:\d\d+s|\d+m\b)",
+        pattern=rf"{FACTS[LONG_WAIT]}|is taking > (?:\d\d+s|\d+m\b)",
         example="The operation took 19.27s",
         source="xla/service/slow_operation_alarm.cc",
     ),

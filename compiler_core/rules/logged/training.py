@@ -4,6 +4,11 @@ from compiler_core.evidence import Event
 from compiler_core.report import Severity
 from compiler_core.rules.rule import PRINTED, Rule
 
+LENGTH_UNKNOWN, LOSS_COLUMN = "dataset of unknown length", "loss column"
+FACTS = {
+    LENGTH_UNKNOWN: r"^\d+/Unknown\b",
+    LOSS_COLUMN: r"(?i)^(?:step|epoch|iter\w*)\b[^\d]*loss[^\d]*$",
+}
 _RAN_OUT = r"Your input ran out of data"
 _UNUSED_VALUE = (
     r"(?:Value in checkpoint could not be found in the restored object"
@@ -29,7 +34,7 @@ WARNINGS = (
         pattern=_RAN_OUT,
         example="Your input ran out of data; interrupting training.",
         source="keras/src/trainers/epoch_iterator.py",
-        needs="dataset of unknown length",
+        needs=LENGTH_UNKNOWN,
     ),
     Rule(
         id="input-ran-out",
@@ -126,6 +131,6 @@ FAILURES = (
         on=_PROGRESS,
         pattern=r"(?i)^[^=:]*(?:/s(?:ec)?: .*)?\d\)? nan(?: [\d.]+| nan)*$",
         example="20 0.31 nan",
-        needs="loss column",
+        needs=LOSS_COLUMN,
     ),
 )
