@@ -13,7 +13,9 @@ from compiler_core.intake import Contents
 from compiler_core.intake.formats import ACCEPTED
 from compiler_core.intake.sorting import NOT_A_LOG
 from compiler_core.intake.text import LogFile
+from compiler_core.logs.tally import Tally
 from compiler_core.report import Report
+from compiler_core.rules.in_context import judge_run
 from compiler_core.rules.messages import Judged
 from compiler_core.stages.log import single_log
 from compiler_core.stages.log.read import conclude_without_a_run, gaps
@@ -40,6 +42,10 @@ def read(
     report.log, report.passes = reading.log, reading.passes
     missed = gaps({text: reading}, Contents(source.name), seconds)
     return Reading(reading.judged + missed, reading.has_logger_lines)
+
+
+def judge(tally: Tally) -> list[Judged]:
+    return judge_run(tally).judged
 
 
 def take_alone(upload: Upload, report: Report, reading: Reading) -> tuple[Upload, list[Judged]]:

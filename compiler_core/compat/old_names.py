@@ -420,11 +420,13 @@ OLD_NAMES: dict[str, dict[str, str]] = {
         "MAX_FOLLOW_ONS": "compiler_core.rules.messages:",
         "CUT_OFF": "compiler_core.rules.last_errors:",
         "GPU_UNUSED": "compiler_core.rules.logged.gpu_presence:",
+        "judge": "compiler_core.compat.logs:",
     },
     "compiler_core.rules.recognition": {
         "GPU_FOUND": "compiler_core.rules.logged.gpu_presence:",
         "GPU_USED": "compiler_core.rules.logged.gpu_presence:",
         "LONG_WAIT": "compiler_core.rules.logged.slowness:",
+        "SET_MEMORY_BYTES": "compiler_core.logs.pattern_set:MEMORY_BYTES",
     },
     "compiler_core.rules.rule": {"SAID": "PRINTED"},
     "compiler_core.sandbox.job": {

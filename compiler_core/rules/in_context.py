@@ -33,12 +33,8 @@ def ruled(evidence: Evidence) -> list[Judged]:
     return [(rule, evidence)] if (rule := match(evidence)) else []
 
 
-def judge(tally: Tally) -> list[Judged]:
-    """Returns the log's evidence in log order, with each consequence attached to its cause."""
-    return judge_run(tally).judged
-
-
 def judge_run(tally: Tally) -> Judgement:
+    """Returns the log's evidence with its rules, and how the run and each rank ended."""
     runs, messages = Runs(tally.processes, tally.has_exited_well), _messages(tally)
     for message in messages:
         if message.is_an_error:

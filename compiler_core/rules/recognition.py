@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from compiler_core.evidence import AnyEvent, Event, Evidence
-from compiler_core.logs import pattern_set, traits
+from compiler_core.logs import traits
 from compiler_core.logs.details import VERSIONS
 from compiler_core.logs.pattern_set import PatternSet
 from compiler_core.logs.tally import FAILED_STATUS, STATUS, Recognised
@@ -27,7 +27,6 @@ FACTS = {
     **endings.FACTS,
     **VERSIONS,
 }
-SET_MEMORY_BYTES = pattern_set.MEMORY_BYTES
 
 
 class _Hits:
