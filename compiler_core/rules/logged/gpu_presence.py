@@ -17,6 +17,18 @@ FACTS = {
     r"|XLA service \S+ (?:initialized for|executing computations on) platform (?:CUDA|ROCM)|GPU_\d+_bfc"
     r"|The NVIDIA driver's CUDA version is|Delay kernel timed out|Trying algorithm \S+ for conv",
 }
+_LIBRARIES_MISSING = (
+    r"(?:load dynamic|n't open CUDA|not dlopen) library '?(?:lib)?(?:cu|nv)"
+    r"|Cannot dlopen some GPU libraries|Skipping registering GPU devices|Error loading CUDA libraries"
+)
+_FAILURES_WITHOUT_A_GPU = (
+    "no-backend",
+    "no-gpu-kernel",
+    "device-not-found",
+    "traceback-cut-off",
+    "cuda-call-failed",
+    "cudnn-init-failed",
+)
 
 RULES = (
     Rule(
@@ -55,23 +67,13 @@ RULES = (
             ),
         ),
         on=PRINTED,
-        pattern=r"(?:load dynamic|n't open CUDA|not dlopen) library '?(?:lib)?(?:cu|nv)"
-        r"|Cannot dlopen some GPU libraries|Skipping registering GPU devices"
-        r"|Could not find cuda drivers on your machine"
-        r"|Error loading CUDA libraries",
+        pattern=rf"{_LIBRARIES_MISSING}|Could not find cuda drivers on your machine",
         example="Cannot dlopen some GPU libraries. Please make sure the missing libraries mentioned "
         "above are installed properly",
         source="tensorflow/core/common_runtime/gpu/gpu_device.cc",
         gpu="lost",
         needs=GPU_UNUSED,
-        explains=(
-            "no-backend",
-            "no-gpu-kernel",
-            "device-not-found",
-            "traceback-cut-off",
-            "cuda-call-failed",
-            "cudnn-init-failed",
-        ),
+        explains=_FAILURES_WITHOUT_A_GPU,
     ),
     Rule(
         id="no-gpu-here",
@@ -136,14 +138,7 @@ RULES = (
         example="failed call to cuInit: CUDA_ERROR_UNKNOWN: unknown error",
         source="https://github.com/tensorflow/tensorflow/issues/5777",
         gpu="lost",
-        explains=(
-            "no-backend",
-            "no-gpu-kernel",
-            "device-not-found",
-            "traceback-cut-off",
-            "cuda-call-failed",
-            "cudnn-init-failed",
-        ),
+        explains=_FAILURES_WITHOUT_A_GPU,
     ),
     Rule(
         id="cuda-libraries-absent",
@@ -159,9 +154,7 @@ RULES = (
             ),
         ),
         on=PRINTED,
-        pattern=r"(?:load dynamic|n't open CUDA|not dlopen) library '?(?:lib)?(?:cu|nv)"
-        r"|Cannot dlopen some GPU libraries|Skipping registering GPU devices"
-        r"|Error loading CUDA libraries",
+        pattern=_LIBRARIES_MISSING,
         example="Could not load dynamic library 'libcudart.so.11.0'; dlerror: libcudart.so.11.0: "
         "cannot open shared object file",
         source="tensorflow/core/common_runtime/gpu/gpu_device.cc",
@@ -183,14 +176,7 @@ RULES = (
         "capability 3.0",
         source="tensorflow/core/common_runtime/gpu/gpu_device.cc",
         gpu="lost",
-        explains=(
-            "no-backend",
-            "no-gpu-kernel",
-            "device-not-found",
-            "traceback-cut-off",
-            "cuda-call-failed",
-            "cudnn-init-failed",
-        ),
+        explains=_FAILURES_WITHOUT_A_GPU,
     ),
     Rule(
         id="jax-gpu-not-used",
@@ -225,14 +211,7 @@ RULES = (
         "installed. Falling back to cpu.",
         source="jax/_src/xla_bridge.py",
         gpu="lost",
-        explains=(
-            "no-backend",
-            "no-gpu-kernel",
-            "device-not-found",
-            "traceback-cut-off",
-            "cuda-call-failed",
-            "cudnn-init-failed",
-        ),
+        explains=_FAILURES_WITHOUT_A_GPU,
     ),
     Rule(
         id="jax-no-accelerator",
