@@ -3,10 +3,10 @@
 import re
 
 from compiler_core.report import Severity
+from compiler_core.rules.logged.endings import JOB_FAILED
 from compiler_core.rules.messages import MAX_FOLLOW_ONS, Judged, as_follow_on
 from compiler_core.rules.rule import Rule
 
-LAUNCHER_RULE = "job-failed"
 _NUMBERING = re.compile(r"[\d._-]+(?:(?:gz|bz2|xz|zst)$)?")
 
 
@@ -40,7 +40,7 @@ def _follows_from(cause: Judged, other: Judged) -> bool:
     if rule.severity is not Severity.FATAL or not rule.follows_others or rule.id == cause[0].id:
         return False
     logs = (evidence.logged.log for _, evidence in (cause, other) if evidence.logged)
-    return rule.id == LAUNCHER_RULE or len({_NUMBERING.sub("", log) for log in logs}) == 1
+    return rule.id == JOB_FAILED or len({_NUMBERING.sub("", log) for log in logs}) == 1
 
 
 def _vagueness(rule: Rule) -> tuple[bool, bool, bool]:

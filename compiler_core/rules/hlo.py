@@ -1,7 +1,7 @@
 """An uploaded module that XLA refuses, or gets wrong."""
 
 from compiler_core.evidence import Event
-from compiler_core.report import Severity
+from compiler_core.report import DOES_NOT_FIT_GPU, GPU_COMPILE_FAILED, Severity
 from compiler_core.rules.logged.shared_tips import WITHOUT_XLA
 from compiler_core.rules.rule import Rule
 from compiler_core.rules.tips import Tip
@@ -122,7 +122,7 @@ COMPILE_RULES = (
         example="UNIMPLEMENTED: unsupported operand type C64 in op cbrt",
     ),
     Rule(
-        id="gpu-compile-failed",
+        id=GPU_COMPILE_FAILED,
         severity=Severity.FATAL,
         title="XLA cannot compile the program for this GPU",
         meaning="It compiles for the CPU. The GPU backend runs different passes, and its libraries "
@@ -133,7 +133,7 @@ COMPILE_RULES = (
         example="XLA's compile for the H100 fails in cudnn-vectorize-convolutions.",
     ),
     Rule(
-        id="does-not-fit-gpu",
+        id=DOES_NOT_FIT_GPU,
         severity=Severity.FATAL,
         title="The program does not fit in this GPU's memory",
         meaning="XLA assigns every buffer when it compiles, and these add up to more memory than the GPU "

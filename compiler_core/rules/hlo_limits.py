@@ -4,7 +4,7 @@ None of them shows a fault in the module, so none is fatal.
 """
 
 from compiler_core.evidence import Event
-from compiler_core.report import Severity
+from compiler_core.report import NOT_COMPILED_FOR_GPU, Severity
 from compiler_core.rules.rule import Rule
 
 _STILL_SHOWN = "Its passes, fusions and memory are shown, but no result was compared."
@@ -42,7 +42,7 @@ RULES = (
         example="The module needs several devices: all-reduce.",
     ),
     Rule(
-        id="not-compiled-for-gpu",
+        id=NOT_COMPILED_FOR_GPU,
         severity=Severity.UNKNOWN,
         title="The program could not be compiled for the virtual GPU",
         meaning="Nothing shows that a real GPU would fail. Custom calls, modules that were already "

@@ -9,6 +9,7 @@ from compiler_core.logs.tally import STATUS
 from compiler_core.logs.tracebacks import Origin
 from compiler_core.logs.traits import Trait
 from compiler_core.report import Severity
+from compiler_core.rules.logged.endings import JOB_FAILED
 from compiler_core.rules.messages import NEAR_LINES, Message, Recovery
 from compiler_core.rules.outcome import KILLS, has_finished
 from compiler_core.rules.recovery import FEW, Runs, end_of_chain
@@ -184,7 +185,7 @@ def _blame_for_a_bare_exit_status(messages: list[Message]) -> None:
 
 
 def _is_a_launchers_report(failure: Message) -> bool:
-    return failure.rule.id == "job-failed" or (failure.rule.is_general and is_secondary(failure))
+    return failure.rule.id == JOB_FAILED or (failure.rule.is_general and is_secondary(failure))
 
 
 def _promote_the_last_error(messages: list[Message]) -> None:

@@ -4,6 +4,7 @@ import re
 
 from compiler_core.logs.activity import KEPT_LINES, Process, Work
 from compiler_core.report import Outcome
+from compiler_core.rules.logged.endings import JOB_FAILED
 from compiler_core.rules.messages import Message, Recovery
 from compiler_core.rules.recovery import NAN_RULES, STEPS, Runs
 
@@ -42,7 +43,7 @@ def decide(
     ranks = {p.rank: ended.get(p) or _outcome_without_a_failure(p) for p in in_order}
     if endings:
         # The first ending counts: a launcher kills the other ranks when one fails.
-        return _outcome_of(min(endings, key=lambda m: m.rule.id == "job-failed")), ranks
+        return _outcome_of(min(endings, key=lambda m: m.rule.id == JOB_FAILED)), ranks
     if not working:
         return Outcome.CUT_OFF, ranks
     return _outcome_without_a_failure(runs.whole_run_of(working[-1])), ranks

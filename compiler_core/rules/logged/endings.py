@@ -7,12 +7,9 @@ from compiler_core.rules.logged.shared_tips import FLEX_DELEGATE
 from compiler_core.rules.rule import FAILING, PRINTED, Rule
 from compiler_core.rules.tips import Tip
 
-TIME_LIMIT, MEMORY_LIMIT, LOST_MACHINE, SIGNAL = (
-    "time limit",
-    "memory limit",
-    "lost machine",
-    "signal",
-)
+JOB_FAILED = "job-failed"  # The id of the rule for a launcher's report.
+TIME_LIMIT, MEMORY_LIMIT = "time limit", "memory limit"
+LOST_MACHINE, SIGNAL = "lost machine", "signal"
 # Why a job ended is often said in another line than that it did.
 FACTS = {
     TIME_LIMIT: r"DUE TO TIME LIMIT|TERM_RUNLIMIT|WORKER TIMEOUT|walltime \d+ exceeded",
@@ -256,7 +253,7 @@ RULES = (
         stands_alone=True,
     ),
     Rule(
-        id="job-failed",
+        id=JOB_FAILED,
         severity=Severity.FATAL,
         title="A launcher reports that a process failed",
         meaning="It does not say why. The reason is in the output of that process.",
