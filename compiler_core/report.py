@@ -84,6 +84,10 @@ class Verdict(StrEnum):
             return cls.CLEAN
         return cls.INCONCLUSIVE if worst is Severity.UNKNOWN else cls(worst.value)
 
+    @property
+    def is_harmless(self) -> bool:
+        return self in (Verdict.CLEAN, Verdict.BENIGN)
+
 
 class Basis(StrEnum):
     """How a finding was established."""
@@ -747,6 +751,11 @@ class Report(Struct, kw_only=True):
     def is_of_a_log(self) -> bool:
         """True if the upload is only logs, and false for a model that came with its log."""
         return self.input.kind == "log"
+
+    @property
+    def has_only_xla_modules(self) -> bool:
+        """True if there are XLA modules, and no TensorFlow graph beside them."""
+        return bool(self.modules) and not any(module.graph for module in self.modules)
 
     @property
     def logs(self) -> list[Log]:

@@ -51,8 +51,7 @@ def _ops(report: Report) -> Counter[str]:
 
 def _instructions(report: Report) -> float | None:
     """Of a graph, an earlier release counted only the nodes outside functions."""
-    are_modules = report.modules and not any(module.graph for module in report.modules)
-    return (report.graph.nodes if are_modules else _ops(report).total()) or None
+    return (report.graph.nodes if report.has_only_xla_modules else _ops(report).total()) or None
 
 
 def _compiles(report: Report) -> Counter[str]:

@@ -59,7 +59,7 @@ def _steps(report: Report) -> Iterator[str]:
     yield f"Install {phrases.engines(report.toolchain)}, and load the attached {name}."
     yield from what_was_fed(report)
     device = report.device.upper()
-    if report.modules and not any(module.graph for module in report.modules):
+    if report.has_only_xla_modules:
         yield f"Compile it with XLA and run it on the {device}."
         yield "Compare with a compile that has XLA's optional passes off."
     else:

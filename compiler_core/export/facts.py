@@ -116,7 +116,7 @@ def file_groups(report: Report) -> list[list[File]]:
 
 
 def is_notable(module: Module) -> bool:
-    return module.verdict not in (Verdict.CLEAN, Verdict.BENIGN)
+    return not module.verdict.is_harmless
 
 
 def recommendation(rows: list[ModeResult]) -> str:

@@ -6,7 +6,7 @@ from compiler_core.errors import EngineUnavailable
 from compiler_core.limits import Limits
 from compiler_core.options import Device, Options
 from compiler_core.pipeline import diagnose
-from compiler_core.report import OutputStatus, Verdict
+from compiler_core.report import OutputStatus
 from compiler_core.sandbox import Engine
 
 CASES = {"TensorFlow": "layer.pbtxt", "XLA": "layer.hlo"}
@@ -20,7 +20,7 @@ def problem(engine: Engine, case: str, device: Device) -> str:
         report = diagnose(path, Options(device=device), engine=engine, limits=LIMITS)
     except EngineUnavailable as error:
         return str(error)
-    if report.verdict not in (Verdict.CLEAN, Verdict.BENIGN):
+    if not report.verdict.is_harmless:
         return " ".join(report.findings[0].message.split())
     compared = {check.status for target in report.targets for check in target.outputs}
     if compared != {OutputStatus.MATCH}:

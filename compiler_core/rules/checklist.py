@@ -173,7 +173,7 @@ def _virtual_gpu(report: Report) -> Outcome:
 
 
 def _speed(report: Report) -> Outcome:
-    if report.is_of_a_log or (report.modules and not any(m.graph for m in report.modules)):
+    if report.is_of_a_log or report.has_only_xla_modules:
         return None
     if slower := [finding for finding in report.findings if finding.rule == SLOWER_WITH_XLA]:
         return CheckStatus.FAILED, slower[0].message.partition("\n")[0].rstrip(".")

@@ -58,7 +58,7 @@ def agreement(report: Report, where: str = "") -> str:
 
 def narrowing(report: Report, options: Options) -> str:
     """Returns a clause on the options that kept part of a graph from being checked, or ""."""
-    if report.modules and not any(module.graph for module in report.modules):
+    if report.has_only_xla_modules:
         return ""  # An XLA module is always compiled whole.
     chosen = list(_narrowing_options(options))
     if not chosen or report.rests_on_rules_alone:

@@ -20,15 +20,14 @@ _WRAPPING_CLASS = re.compile(r"^[\w.]*(?:JaxStackTraceBeforeTransformation|Unfil
 def explain(rule: Rule, evidence: Evidence, of_the_log: Environment) -> tuple[Rule, Evidence]:
     """Returns the rule as worded for this evidence, and the evidence with its source and headline."""
     environment = of_the_log.refined_by("\n".join([evidence.message, *evidence.frames]))
-    is_an_error = rule.severity in (Severity.FATAL, Severity.UNKNOWN)
     own_remedy = ""
-    if is_an_error and rule.is_general:
+    if rule.is_an_error and rule.is_general:
         rule = _as_its_family(rule, evidence, environment)
         own_remedy = remedy.in_message(evidence.message)
     advice = tips.advice_in(environment, rule.advice, rule.tips, evidence.message, evidence.facts)
     if own_remedy:
         advice = f'The message itself says: "{own_remedy}"\n\n{advice}'
-    if is_an_error:
+    if rule.is_an_error:
         evidence.source = stacks.source(evidence.frames, evidence.message)
     if rule.severity is Severity.FATAL:
         evidence.headline = _headline(rule, evidence)

@@ -39,7 +39,7 @@ class Message:
 
     @property
     def is_an_error(self) -> bool:
-        return self.rule.severity in (Severity.FATAL, Severity.UNKNOWN)
+        return self.rule.is_an_error
 
     @property
     def is_an_exception(self) -> bool:

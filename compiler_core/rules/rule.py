@@ -70,6 +70,11 @@ class Rule:
     reports_nans: bool = False  # A NaN that the model makes here reproduces its message.
     explains: tuple[str, ...] = ()  # The ids of the rules whose messages are its consequences.
 
+    @property
+    def is_an_error(self) -> bool:
+        """True if its findings are failures, or may be."""
+        return self.severity in (Severity.FATAL, Severity.UNKNOWN)
+
     def advice_for(self, given: Given) -> str:
         """Returns the advice that asks for nothing which was given."""
         if given.values and self.advice_given_values:

@@ -30,8 +30,7 @@ def _configuration(report: Report) -> str:
     """Names the modes, device and engines that the verdict holds for."""
     modes = {module.mode or Mode.JIT for module in report.modules} or {report.mode}
     has_xla = any(not module.graph for module in report.modules)
-    has_graphs = not report.modules or any(module.graph for module in report.modules)
-    used = {"jax": has_xla, "tensorflow": has_graphs}
+    used = {"jax": has_xla, "tensorflow": not report.has_only_xla_modules}
     engines = phrases.engines({k: v for k, v in report.toolchain.items() if used.get(k)})
     card = f" and a virtual {report.gpu_compiles[0].card}" if report.gpu_compiles else ""
     return f"{phrases.listing(sorted(modes))} mode, {report.device.upper()}{card}, {engines}"
@@ -46,7 +45,7 @@ def _log_sentence(report: Report, headline: str) -> str:
         "absent": "it shows no GPU",
     }
     logs = f"{len(report.logs):,} logs" if report.other_logs else "log"
-    if report.verdict in (Verdict.CLEAN, Verdict.BENIGN):
+    if report.verdict.is_harmless:
         answer = _nothing_known(report, logs)
     elif report.verdict is Verdict.INCONCLUSIVE:
         answer = f"Could not tell: {phrases.lower_first(headline)}"
@@ -85,7 +84,7 @@ def _nothing_known(report: Report, logs: str) -> str:
 
 
 def _answer(report: Report, headline: str, narrowing: str) -> str:
-    if report.verdict in (Verdict.CLEAN, Verdict.BENIGN):
+    if report.verdict.is_harmless:
         return "; ".join(filter(None, [_all_clear(report), narrowing]))
     if report.verdict is Verdict.INCONCLUSIVE:
         return f"Could not check: {phrases.lower_first(headline)}{_modules_clause(report)}"
@@ -125,7 +124,7 @@ def _modules_clause(report: Report) -> str:
     total, noun = len(report.modules), report.module_noun
     if total < 2:
         return ""
-    fine = [m.name for m in report.modules if m.verdict in (Verdict.CLEAN, Verdict.BENIGN)]
+    fine = [m.name for m in report.modules if m.verdict.is_harmless]
     agreeing = sum(coverage.has_a_match(coverage.rows(report, name)) for name in fine)
     if agreeing:
         rest = f"results agree in {agreeing:,} of {total:,} {noun}s"

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from compiler_core.report import Severity
 from compiler_core.rules.environment import Device, Environment
 from compiler_core.rules.patterns import occurs
 from compiler_core.rules.rule import Rule
@@ -27,8 +26,7 @@ class Family:
 
     def can_explain(self, rule: Rule) -> bool:
         """True for a general rule about errors, unless its own pattern already names the cause."""
-        is_an_error = rule.severity in (Severity.FATAL, Severity.UNKNOWN)
-        return rule.is_general and is_an_error and rule.id not in _RULES_THAT_NAME_A_CAUSE
+        return rule.is_general and rule.is_an_error and rule.id not in _RULES_THAT_NAME_A_CAUSE
 
     def includes(self, message: str, library_frames: list[str], environment: Environment) -> bool:
         if self.plugin_of in environment.traits and occurs(_BACKEND_FAILURE, message):
