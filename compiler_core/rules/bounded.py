@@ -3,6 +3,7 @@
 XLA pads such a dimension to its bound, and tracks the real size separately.
 """
 
+from compiler_core import phrases
 from compiler_core.evidence import Event
 from compiler_core.report import Severity
 from compiler_core.rules.rule import Rule
@@ -40,7 +41,7 @@ RESULT_RULES = (
         title="A result is wrong at a size below the bound",
         meaning="The same module, built with static shapes for this size, returns different values.",
         advice="A reduce fills the padding with its initial value, so that must be the identity, such as "
-        f"0 for a sum. If it is: {_AVOID_IT[0].lower()}{_AVOID_IT[1:]}",
+        f"0 for a sum. If it is: {phrases.lower_first(_AVOID_IT)}",
         on=(Event.BOUNDED_RESULT_DIFFERS,),
         example="Result g differs from that of a static build.",
     ),

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
 from pathlib import Path
-from typing import Any
 
-import re2
+from compiler_core.logs.pattern_set import PatternSet
 
 SAMPLE_BYTES = 128 << 10  # Of each end of a log.
 
@@ -138,9 +137,7 @@ class Environment:
 
     def refined_by(self, text: str) -> "Environment":
         """Returns the environment in which what the text shows replaces what was known."""
-        hits = sorted(_compiled_signs().Match(text.encode(errors="replace")) or (), reverse=True)
-        shown = (*self.traits, *map(list(_SIGNS).__getitem__, hits))
-        by_kind = {type(trait): trait for trait in shown}
+        by_kind = {type(trait): trait for trait in (*self.traits, *_sign_set().match(text))}
         return Environment(tuple(by_kind[k] for k in Trait.__subclasses__() if k in by_kind))
 
     def get(self, kind: type[Trait]) -> Trait | None:
@@ -157,11 +154,7 @@ class Environment:
 
 
 @cache
-def _compiled_signs() -> Any:
-    options = re2.Options()
-    options.max_mem = 32 << 20
-    signs = re2.Set.SearchSet(options)
-    for pattern in _SIGNS.values():
-        signs.Add(pattern.encode())
-    signs.Compile()
-    return signs
+def _sign_set() -> PatternSet[list[Trait]]:
+    """Returns a matcher that lists the traits which a text shows, the winner of each kind last."""
+    traits = list(_SIGNS)
+    return PatternSet(list(_SIGNS.values()), lambda hits: [traits[hit] for hit in reversed(hits)])

@@ -1,5 +1,6 @@
 """Places the bars and axes of the plot of a dimension's lengths, padded to their buckets."""
 
+import math
 from dataclasses import dataclass
 
 from compiler_core.compiles.buckets import padded
@@ -40,8 +41,8 @@ class Plot:
 
 def of(buckets: Buckets) -> Plot:
     """Of many lengths, it shows an even sample that ends with the longest."""
-    lengths = buckets.lengths[:: -_ceiling(len(buckets.lengths), MAX_BARS)][::-1]
-    pitch, labelled = (RIGHT - LEFT) / len(lengths), _ceiling(len(lengths), MAX_LABELS)
+    lengths = buckets.lengths[:: -math.ceil(len(buckets.lengths) / MAX_BARS)][::-1]
+    pitch, labelled = (RIGHT - LEFT) / len(lengths), math.ceil(len(lengths) / MAX_LABELS)
 
     def y_of(size: int) -> int:
         return round(BOTTOM - (BOTTOM - TOP) * size / buckets.sizes[-1])
@@ -54,7 +55,3 @@ def of(buckets: Buckets) -> Plot:
             Bar(x, round(0.7 * pitch), y_of(length), y_of(bucket), length, bucket, is_labelled)
         )
     return Plot(bars, [(y_of(size), size) for size in buckets.sizes])
-
-
-def _ceiling(number: int, divisor: int) -> int:
-    return -(-number // divisor)
