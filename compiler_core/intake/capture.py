@@ -11,7 +11,15 @@ import msgspec
 from compiler_core import capture_format
 from compiler_core.capture_format import JOURNAL, Manifest
 from compiler_core.compiles.records import Argument, Compile, History, Origin, Program
-from compiler_core.intake.contents import MAX_GRAPHS, Capture, Contents, GraphSource
+from compiler_core.intake.contents import (
+    MAX_GRAPHS,
+    RECORDED_VALUES,
+    SOURCES,
+    Capture,
+    Contents,
+    Files,
+    GraphSource,
+)
 from compiler_core.intake.modules import ModuleWriter
 from compiler_core.intake.text import LogFile
 from compiler_core.limits import MIB
@@ -20,8 +28,8 @@ from compiler_core.report import Mode, Role
 MAX_READ_BYTES = 64 * MIB  # Of one journal.
 Name = Annotated[str, msgspec.Meta(max_length=2000)]
 FileName = Annotated[str, msgspec.Meta(pattern=r"^[\w.-]{0,200}$")]
+PART_OF_A_CAPTURE = "It is part of the capture."
 DAMAGED = "This journal of a capture is damaged, and was read only in part ({})."
-Files = dict[str, Path]  # By their names in the report.
 
 
 class _Entry(msgspec.Struct, kw_only=True):
@@ -76,7 +84,7 @@ class _Reader:
     _by_content: dict[tuple[bytes, Mode | None], str] = field(default_factory=dict)
 
     def read(self, name: str, manifest: Manifest) -> None:
-        self._use(name, Role.MODEL, "It is part of the capture.")
+        self._use(name, Role.MODEL, PART_OF_A_CAPTURE)
         capture = Capture(manifest)
         self.contents.captures.append(capture)
         journals = (n for n in self.rest if n.startswith(self.folder) and n.endswith(f"/{JOURNAL}"))
@@ -97,7 +105,7 @@ class _Reader:
         return path
 
     def _read_process(self, capture: Capture, journal: str) -> None:
-        path = self._use(journal, Role.MODEL, "It is part of the capture.")
+        path = self._use(journal, Role.MODEL, PART_OF_A_CAPTURE)
         if not path:
             return
         folder = journal.removesuffix(JOURNAL)
@@ -129,7 +137,7 @@ class _Reader:
         why = "" if is_checked else "It is the function at another size, for the test of padding."
         path = self._use(name, Role.MODEL, why)
         values = self._use(folder + entry.values, Role.INPUTS, "They are a call's recorded values.")
-        sources = self._use(folder + entry.sources, Role.MODEL, "It is part of the capture.")
+        sources = self._use(folder + entry.sources, Role.MODEL, PART_OF_A_CAPTURE)
         if not path:
             self.contents.leave_out(
                 name, "The capture names it, but it is not there.", matters=is_checked
@@ -156,7 +164,7 @@ class _Reader:
             reason = f"Only {MAX_GRAPHS} TensorFlow functions of one capture are checked."
             self.contents.leave_out(name, reason, matters=True)
         else:
-            parts = {"model": path, "recorded.npz": values, "sources.json": sources}
+            parts = {"model": path, RECORDED_VALUES: values, SOURCES: sources}
             own = {key: part for key, part in parts.items() if part}
             self.contents.graphs.append(GraphSource(name, "metagraph", own, mode=entry.mode))
 

@@ -16,6 +16,9 @@ from compiler_core.intake.text import LogFile
 from compiler_core.report import File, Mode, Role
 
 MAX_GRAPHS = 20
+# The keys of `GraphSource.files` for a captured function's values and source lines.
+RECORDED_VALUES, SOURCES = "recorded.npz", "sources.json"
+Files = dict[str, Path]  # By their names in the report.
 
 
 @dataclass(frozen=True, eq=False)

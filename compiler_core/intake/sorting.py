@@ -24,7 +24,7 @@ from compiler_core.intake import (
     text,
 )
 from compiler_core.intake.archives import KERAS_CONFIG, KERAS_WEIGHTS, Unpacker
-from compiler_core.intake.contents import MAX_GRAPHS, Contents, GraphSource, Values
+from compiler_core.intake.contents import MAX_GRAPHS, Contents, Files, GraphSource, Values
 from compiler_core.intake.formats import FileType
 from compiler_core.intake.modules import ModuleWriter
 from compiler_core.intake.text import LogFile
@@ -41,8 +41,6 @@ LOG_IN_A_DOCUMENT = (
     "If a run wrote them, rename it to end in .log."
 )
 NOT_SENT = "It could not be read where the upload was packed. It may be a link to nothing."
-
-Files = dict[str, Path]  # By their names in the report.
 
 
 class Sorter:

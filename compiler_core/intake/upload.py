@@ -11,7 +11,7 @@ from pathlib import Path
 from compiler_core import phrases
 from compiler_core.errors import RefusedInput
 from compiler_core.intake import decoding, layout, names
-from compiler_core.intake.contents import Contents, GraphSource, Values
+from compiler_core.intake.contents import RECORDED_VALUES, SOURCES, Contents, GraphSource, Values
 from compiler_core.intake.modules import ModuleFile, ModuleWriter
 from compiler_core.intake.sorting import Sorter
 from compiler_core.limits import Limits
@@ -85,10 +85,10 @@ def stage(graph: GraphSource, job: Path, limits: Limits) -> Staged:
                 decoding.copy_for_an_engine(path, destination)
             else:
                 shutil.copyfile(path, destination)
-    sources = (name for name in (layout.DEBUG_INFO, "sources.json") if name in graph.files)
+    sources = (name for name in (layout.DEBUG_INFO, SOURCES) if name in graph.files)
     return Staged(
         sources=next((f"{FOLDER}/{name}" for name in sources), ""),
-        recorded_values=f"{FOLDER}/recorded.npz" * ("recorded.npz" in graph.files),
+        recorded_values=f"{FOLDER}/{RECORDED_VALUES}" if RECORDED_VALUES in graph.files else "",
         recorded_mode=graph.mode,
         kind=graph.kind,
         path=f"{FOLDER}/{graph.main}",
