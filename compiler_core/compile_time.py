@@ -10,7 +10,7 @@ from compiler_core import phrases
 from compiler_core.report import PassOutcome, Route
 
 OUTSIDE_THE_PASSES = "code generation"
-LEAST_SHARE = 0.05
+MIN_SHARE = 0.05
 
 
 def by_pass(passes: Sequence[PassOutcome], device: str, total: float) -> dict[str, float]:
@@ -32,4 +32,4 @@ def in_words(seconds: dict[str, float]) -> str:
     """Returns a phrase such as "80% in code generation and 12% in fusion"."""
     total = sum(seconds.values()) or 1
     shares = ((name, own / total) for name, own in seconds.items())
-    return phrases.listing((f"{s:.0%} in {name}" for name, s in shares if s >= LEAST_SHARE), 4)
+    return phrases.listing((f"{s:.0%} in {name}" for name, s in shares if s >= MIN_SHARE), 4)

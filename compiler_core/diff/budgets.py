@@ -9,8 +9,8 @@ from compiler_core.options import COMPILE_TIME
 from compiler_core.report import Basis, BudgetCheck, CheckStatus, Report
 
 # A new process's first compile varies by this much, whatever it compiles.
-LEAST_COMPILE_SECONDS = 0.25
-SLOWEST_MACHINE = 4  # How many times as long one worker may take as another.
+MIN_NOISE_SECONDS = 0.25
+MAX_MACHINE_RATIO = 4  # How many times as long one worker may take as another.
 
 
 def check(old: Report | None, new: Report, budgets: Mapping[str, float]) -> list[BudgetCheck]:
@@ -80,9 +80,9 @@ def _is_noise(old: Report, new: Report, percent: float) -> bool:
     before, after = growth.compile_range(old), growth.compile_range(new)
     if not (before and after):
         return True
-    if _program(old) == _program(new) and after[0] <= SLOWEST_MACHINE * before[1]:
+    if _program(old) == _program(new) and after[0] <= MAX_MACHINE_RATIO * before[1]:
         return True
-    noise = max(before[1] - before[0], after[1] - after[0], LEAST_COMPILE_SECONDS)
+    noise = max(before[1] - before[0], after[1] - after[0], MIN_NOISE_SECONDS)
     return after[0] - before[1] * (1 + percent / 100) <= noise
 
 

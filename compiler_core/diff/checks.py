@@ -100,7 +100,7 @@ def _why_not_compiled_for(virtual_gpu: str, report: Report, module: str) -> str:
 
 
 def _why_not_probed(finding: Finding, found_in: Report, other: Report, module: str) -> str:
-    """Returns why the other run did not settle the edge or special values that show a finding, or ""."""
+    """Returns why the other run did not compare the edge or special values that show a finding, or ""."""
     if finding.basis is not Basis.VERIFIED or finding.severity is not Severity.HAZARD:
         return ""
     shown_on = {
@@ -108,8 +108,10 @@ def _why_not_probed(finding: Finding, found_in: Report, other: Report, module: s
         for probe in _probes(found_in, finding.module)
         if probe.status is ProbeStatus.DIFFERS and probe.trigger == finding.trigger
     }
-    unsettled = (ProbeStatus.NOT_RUN, ProbeStatus.UNDECIDED)
-    shown_on -= {probe.values for probe in _probes(other, module) if probe.status not in unsettled}
+    inconclusive = (ProbeStatus.NOT_RUN, ProbeStatus.UNDECIDED)
+    shown_on -= {
+        probe.values for probe in _probes(other, module) if probe.status not in inconclusive
+    }
     return f"it was not compared on these values: {min(shown_on)}" if shown_on else ""
 
 

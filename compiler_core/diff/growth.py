@@ -23,7 +23,7 @@ class Quantity:
     read: Callable[[Report], float | None]  # None if the run did not measure it.
     # Given the run with less and the one with more, says what makes up the difference.
     explain: Callable[[Report, Report], str]
-    least_large: float  # A change must be this much to count as large.
+    min_large_change: float  # A change must be this much to count as large.
 
     @property
     def noun(self) -> str:
@@ -178,6 +178,6 @@ def large_changes(old: Report, new: Report) -> Iterator[tuple[str, str]]:
         if before is None or after is None:
             continue
         low, high = sorted((before, after))
-        if high >= LARGE_RATIO * low and high - low >= quantity.least_large:
+        if high >= LARGE_RATIO * low and high - low >= quantity.min_large_change:
             why = cause(quantity, *((old, new) if after > before else (new, old)))
             yield name, f"{change(quantity, before, after)}. {why}".rstrip()

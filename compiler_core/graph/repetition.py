@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from compiler_core.graph.index import ARGUMENT, Graph
 
-LEAST_REPEATS = 32
+MIN_REPEATS = 32
 _INPUTS = {"parameter", ARGUMENT, "Placeholder", "VarHandleOp", "VariableV2"}
 _CONSTANTS = {"constant", "Const"}
-LEAST_WEIGHT_SIZE = 8  # A smaller constant is an index, a shape or a factor.
+MIN_WEIGHT_SIZE = 8  # A smaller constant is an index, a shape or a factor.
 
 
 class Repetition(NamedTuple):
@@ -51,7 +51,7 @@ def _within(graph: Graph, members: list[int], depths: list[int]) -> Repetition |
         operands = tuple(graph.nodes[edge.source].op for edge in graph.edges[number])
         alike.setdefault((node.op, node.type, node.source, operands), []).append(number)
     # Copies at one depth are parallel, as an optimiser's updates are, and no loop's turns.
-    chained = [same for same in alike.values() if len({depths[n] for n in same}) >= LEAST_REPEATS]
+    chained = [same for same in alike.values() if len({depths[n] for n in same}) >= MIN_REPEATS]
     if not chained:
         return None
     repeats = _commonest_count([len(same) for same in chained])
@@ -59,8 +59,7 @@ def _within(graph: Graph, members: list[int], depths: list[int]) -> Repetition |
     computing = [graph.nodes[number] for same in chained for number in same]
     sources = Counter(node.source for node in computing if node.source)
     weights = sum(
-        graph.nodes[n].op in _INPUTS or constant_size(graph, n) >= LEAST_WEIGHT_SIZE
-        for n in members
+        graph.nodes[n].op in _INPUTS or constant_size(graph, n) >= MIN_WEIGHT_SIZE for n in members
     )
     return Repetition(
         repeats=repeats,

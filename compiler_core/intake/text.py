@@ -14,7 +14,7 @@ from compiler_core.logs.line_ends import open_lines
 
 SAMPLE_CHARACTERS = 1 << 16
 TAIL_BYTES = 4096
-FEWEST_WORDS, LEAST_SHARE = 100, 0.7
+MIN_WORDS, MIN_WORD_SHARE = 100, 0.7
 _WORD = re.compile(r"(?=.*[^\W\d])[^\s,;=:]{1,60}")
 _LOG_MARKERS = [
     re2.compile(marker) for marker in (rb"Traceback \(most recent call last\)", rb"\.cc:\d+\] ")
@@ -54,8 +54,8 @@ def is_word_list(path: Path) -> bool:
         lines = file.read(SAMPLE_CHARACTERS).splitlines()
     words = sum(bool(_WORD.fullmatch(line.strip())) for line in lines)
     return (
-        len(lines) >= FEWEST_WORDS
-        and words >= LEAST_SHARE * len(lines)
+        len(lines) >= MIN_WORDS
+        and words >= MIN_WORD_SHARE * len(lines)
         and not _ends_in_prose(path)
     )
 

@@ -24,7 +24,7 @@ from compiler_core.report import (
 from compiler_core.rules import bounded, coverage
 
 # A status, and a clause that gives the reason. None if the check does not apply to this run.
-Outcome = tuple[CheckStatus, str] | None
+Decision = tuple[CheckStatus, str] | None
 
 WRONG_RESULTS = {"wrong-result", "xla-wrong-result", "wrong-in-float32", "not-repeatable"}
 WRONG_RESULTS |= {rule.id for rule in bounded.RESULT_RULES}
@@ -49,7 +49,7 @@ def of(report: Report, narrowing: str) -> list[Check]:
     return found
 
 
-def _results(report: Report) -> Outcome:
+def _results(report: Report) -> Decision:
     compared, fed = coverage.rows(report), coverage.what_was_fed(report)
     if wrong := [f for f in _live(report, Severity.FATAL) if f.rule in WRONG_RESULTS]:
         return CheckStatus.FAILED, f"on {fed}, {_title(wrong[0])}"
@@ -64,7 +64,7 @@ def _results(report: Report) -> Outcome:
     return _unless_partial(report, coverage.agreement(report))
 
 
-def _non_finite(report: Report) -> Outcome:
+def _non_finite(report: Report) -> Decision:
     compared, fed = coverage.rows(report), coverage.what_was_fed(report)
     if any(finding.rule == NON_FINITE for finding in report.findings):
         return CheckStatus.FAILED, f"a result holds NaN on {fed}"
@@ -80,7 +80,7 @@ def _non_finite(report: Report) -> Outcome:
     return _unless_partial(report, f"{found}, but no NaN was traced to the program itself")
 
 
-def _probes(report: Report, is_special: bool) -> Outcome:
+def _probes(report: Report, is_special: bool) -> Decision:
     if report.rests_on_rules_alone:
         return None
     rows = [
@@ -119,7 +119,7 @@ def _why_not_probed(report: Report, is_special: bool) -> str:
     return "no input holds values that can be varied"
 
 
-def _devices(report: Report) -> Outcome:
+def _devices(report: Report) -> Decision:
     if report.device != "gpu":
         return None
     fed = coverage.what_was_fed(report)
@@ -138,7 +138,7 @@ def _devices(report: Report) -> Outcome:
     return _unless_partial(report, agree)
 
 
-def _recompiles(report: Report) -> Outcome:
+def _recompiles(report: Report) -> Decision:
     rows = [row for row in report.compiles if row.function != EAGER_OPS]
     if not rows:
         return None
@@ -155,7 +155,7 @@ def _recompiles(report: Report) -> Outcome:
     return CheckStatus.PASSED, seen
 
 
-def _virtual_gpu(report: Report) -> Outcome:
+def _virtual_gpu(report: Report) -> Decision:
     for rules, status in (
         (_GPU_FAULTS, CheckStatus.FAILED),
         ((NOT_COMPILED_FOR_GPU,), CheckStatus.NOT_CHECKED),
@@ -172,7 +172,7 @@ def _virtual_gpu(report: Report) -> Outcome:
     return CheckStatus.PASSED, f"it compiles for the {rows[0].card}, and needs {room}"
 
 
-def _speed(report: Report) -> Outcome:
+def _speed(report: Report) -> Decision:
     if report.is_of_a_log or report.has_only_xla_modules:
         return None
     if slower := [finding for finding in report.findings if finding.rule == SLOWER_WITH_XLA]:
@@ -190,7 +190,7 @@ def _speed(report: Report) -> Outcome:
     )
 
 
-CHECKS: dict[str, Callable[[Report], Outcome]] = {
+CHECKS: dict[str, Callable[[Report], Decision]] = {
     "results": _results,
     "non-finite": _non_finite,
     "edge-values": partial(_probes, is_special=False),
@@ -212,7 +212,7 @@ def _differing(report: Report) -> set[str]:
     }
 
 
-def _unless_partial(report: Report, reason: str) -> Outcome:
+def _unless_partial(report: Report, reason: str) -> Decision:
     """A check passes only if it reached the whole upload."""
     gaps = [f for f in _live(report, Severity.UNKNOWN) if f.rule != DEVICES_DIFFER]
     uncompared = {target.module for target in report.targets if not target.outputs}

@@ -11,13 +11,14 @@ from compiler_core.evidence import Evidence
 from compiler_core.report import Severity
 from compiler_core.rules import families, remedy, stacks, tips
 from compiler_core.rules.environment import Environment, Framework
+from compiler_core.rules.messages import Judged
 from compiler_core.rules.rule import Rule
 
 MAX_QUOTED = 140  # Of a message, in a headline.
 _WRAPPING_CLASS = re.compile(r"^[\w.]*(?:JaxStackTraceBeforeTransformation|UnfilteredStackTrace): ")
 
 
-def explain(rule: Rule, evidence: Evidence, of_the_log: Environment) -> tuple[Rule, Evidence]:
+def explain(rule: Rule, evidence: Evidence, of_the_log: Environment) -> Judged:
     """Returns the rule as worded for this evidence, and the evidence with its source and headline."""
     environment = of_the_log.refined_by("\n".join([evidence.message, *evidence.frames]))
     own_remedy = ""

@@ -1,7 +1,7 @@
 """Judge a log's messages in the context of the whole log.
 
 Each group of messages gets its rule. `recovery` then decides which errors their process went on
-after, `last_errors` settles the others against the log's end, `outcome` says how the run ended, and
+after, `last_errors` checks the others against the log's end, `outcome` says how the run ended, and
 `causes` lists consequences under their causes.
 """
 
@@ -40,7 +40,7 @@ def judge_run(tally: Tally) -> Judgement:
         if message.is_an_error:
             message.recovery = runs.recovery(message)
             _leave_out_survived_repeats(message)
-    messages = last_errors.settle(sorted(messages, key=lambda message: message.first_line), runs)
+    messages = last_errors.revise(sorted(messages, key=lambda message: message.first_line), runs)
     ending, ranks = outcome.decide(tally.processes, messages, runs)
     for message in messages:
         _rejudge_if_survived(message)

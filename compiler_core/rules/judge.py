@@ -9,6 +9,7 @@ from compiler_core.options import Options
 from compiler_core.report import Basis, Finding, Report, Severity, Verdict
 from compiler_core.rules import checklist, coverage, fingerprint, fingerprint_v2, summary
 from compiler_core.rules.catalogue import CATALOGUE, match
+from compiler_core.rules.messages import Judged
 from compiler_core.rules.rule import Rule
 
 MAX_NODES = 100
@@ -17,7 +18,7 @@ MAX_NODES = 100
 def judge(
     report: Report,
     evidence: list[Evidence],
-    logged: Sequence[tuple[Rule, Evidence]] = (),
+    logged: Sequence[Judged] = (),
     options: Options | None = None,
 ) -> None:
     """Fills in the report's findings, pass severities, verdict, checks and summary.
@@ -46,7 +47,7 @@ def judge(
     report.summary = summary.sentence(report, headline, narrowing)
 
 
-def _findings(matched: list[tuple[Rule, Evidence]]) -> list[Finding]:
+def _findings(matched: list[Judged]) -> list[Finding]:
     """Merges evidence with the same symptom into one finding.
 
     Different failures in different logs or files stay separate.
@@ -97,9 +98,7 @@ def _put_worst_log_first(report: Report) -> None:
         report.log, report.other_logs = logs[0], logs[1:]
 
 
-def _unexplained(
-    report: Report, matched: list[tuple[Rule, Evidence]]
-) -> list[tuple[Rule, Evidence]]:
+def _unexplained(report: Report, matched: list[Judged]) -> list[Judged]:
     """Returns an internal error for each model that was not compared, if no finding says why.
 
     This is a safety net: whatever the stages missed, an unchecked model is never called clean.

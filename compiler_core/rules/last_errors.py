@@ -1,4 +1,4 @@
-"""Work backwards from the end of a log, to settle the errors that no work followed."""
+"""Work backwards from the end of a log, to classify the errors that no work followed."""
 
 import re
 
@@ -39,7 +39,7 @@ _SECONDARY = re.compile(
 _CLEAN_UP = re.compile(r"(?i)\b(?:free|destroy(?:ing)?|unload|deallocat\w+|releas\w+|leaking)\b")
 
 
-def settle(messages: list[Message], runs: Runs) -> list[Message]:
+def revise(messages: list[Message], runs: Runs) -> list[Message]:
     """Revises each error's `recovery` in view of the others. Returns the messages that remain."""
     messages = _list_a_cut_off_repeat(_list_ended_waits(_list_under_fallbacks(messages)))
     _excuse_logged_exceptions(messages, runs)
@@ -47,7 +47,7 @@ def settle(messages: list[Message], runs: Runs) -> list[Message]:
     _blame_for_a_bare_exit_status(messages)
     _promote_the_last_error(messages)
     # Compilers routinely log failed attempts at INFO.
-    return [m for m in messages if not m.group.is_at_info or _is_the_last_word(m)]
+    return [m for m in messages if not m.group.is_at_info or _is_a_final_failure(m)]
 
 
 def is_a_program_error(message: Message) -> bool:
@@ -70,7 +70,7 @@ def _failures(messages: list[Message]) -> list[Message]:
     return [m for m in messages if m.is_fatal and m.recovery is Recovery.NO]
 
 
-def _is_the_last_word(message: Message) -> bool:
+def _is_a_final_failure(message: Message) -> bool:
     return message.is_fatal and not message.process.after(message.last_line).lines
 
 

@@ -32,7 +32,7 @@ from compiler_core.rules.logged import (
 )
 from compiler_core.rules.rule import Rule
 
-LEAST_NAME_LENGTH = 6
+MIN_NAME_LENGTH = 6
 TOPICS: dict[str, tuple[Rule, ...]] = {
     "Wrong results and failed runs": (*execution.RULES, *hlo.RUN_RULES),
     "What XLA cannot compile": (
@@ -64,4 +64,4 @@ def named_by(text: str) -> list[str]:
     """Returns the ids of the rules that have this name in their id, or in the file that logs them."""
     name = text.strip().lower()
     found = (rule for rule in CATALOGUE if name in f"{rule.id} {rule.source.rpartition('/')[2]}")
-    return [rule.id for rule in found] if len(name) >= LEAST_NAME_LENGTH else []
+    return [rule.id for rule in found] if len(name) >= MIN_NAME_LENGTH else []

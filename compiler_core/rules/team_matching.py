@@ -6,7 +6,8 @@ from compiler_core.evidence import Event, Evidence
 from compiler_core.logs.tally import FAILED_STATUS, Recognised, Tally
 from compiler_core.report import Basis, Logged
 from compiler_core.rules import recognition, team
-from compiler_core.rules.rule import PRINTED, Rule
+from compiler_core.rules.messages import Judged
+from compiler_core.rules.rule import PRINTED
 from compiler_core.rules.team import Pattern, TeamRule
 
 # The built-in rules that only collect what no other rule knows.
@@ -39,7 +40,7 @@ class TeamMatcher:
                 return Recognised(rule_id, False, False, False, found.facts, traits=found.traits)
         return found
 
-    def judge(self, tally: Tally) -> list[tuple[Rule, Evidence]]:
+    def judge(self, tally: Tally) -> list[Judged]:
         """Returns the messages that the team's rules matched.
 
         They keep the team's severity, however the run went on. A failure that ended the run still

@@ -2,12 +2,12 @@
 
 import math
 
-MOST_TICKS = 4
+MAX_TICKS = 4
 
 
 def ticks(most: float, unit: str) -> list[float]:
     """Returns round values from 0 to at least `most`. `unit` is as `phrases.measure` takes it."""
-    wanted = (most or 1) / MOST_TICKS
+    wanted = (most or 1) / MAX_TICKS
     if unit == "bytes":
         step = 2.0 ** math.ceil(math.log2(wanted))
     else:

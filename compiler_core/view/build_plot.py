@@ -11,7 +11,7 @@ from compiler_core.view import axes
 Build = TypeVar("Build")
 WIDTH, HEIGHT = 520, 200
 LEFT, RIGHT, TOP, BOTTOM = 108, 484, 14, 158
-MOST_LABELS = 4
+MAX_LABELS = 4
 
 
 class Point(NamedTuple, Generic[Build]):
@@ -52,7 +52,7 @@ def of(title: str, unit: str, values: Sequence[tuple[Build, float | None]]) -> P
             y_of(value),
             build,
             phrases.measure(value, unit),
-            is_labelled=(last - position) % math.ceil(len(values) / MOST_LABELS) == 0,
+            is_labelled=(last - position) % math.ceil(len(values) / MAX_LABELS) == 0,
         )
         for position, (build, value) in enumerate(values)
         if value is not None

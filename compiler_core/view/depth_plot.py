@@ -8,7 +8,7 @@ from compiler_core.report import Finding, NodeError
 WIDTH, HEIGHT = 900, 260
 LEFT, RIGHT, TOP, BOTTOM = 90, 880, 32, 216
 # Errors are clipped to these powers of ten. One row below is for 0, and one above for no number.
-LEAST, MOST, ROW = -9, 0, 3
+MIN_POWER, MAX_POWER, ROW = -9, 0, 3
 MAX_COLUMNS = 10
 
 
@@ -45,8 +45,8 @@ def of(finding: Finding) -> Plot:
 
     # A function that is called twice has the same node at two depths.
     ringed = next((n for n in nodes if n.differs and first and n.name == first.name), None)
-    labels = {LEAST - ROW: "0", MOST + ROW: "no number"}
-    powers = range(LEAST - ROW, MOST + ROW + 1, ROW)
+    labels = {MIN_POWER - ROW: "0", MAX_POWER + ROW: "no number"}
+    powers = range(MIN_POWER - ROW, MAX_POWER + ROW + 1, ROW)
     depths = range(0, deepest + 1, math.ceil(deepest / MAX_COLUMNS))
     return Plot(
         points=[Point(x_of(n.depth), _y_of(_power(n.error)), n, n is ringed) for n in nodes],
@@ -57,9 +57,10 @@ def of(finding: Finding) -> Plot:
 
 def _power(error: float | None) -> float:
     if error is None:
-        return MOST + ROW
-    return min(max(math.log10(error), LEAST), MOST) if error > 0 else LEAST - ROW
+        return MAX_POWER + ROW
+    return min(max(math.log10(error), MIN_POWER), MAX_POWER) if error > 0 else MIN_POWER - ROW
 
 
 def _y_of(power: float) -> int:
-    return round(BOTTOM - (BOTTOM - TOP) * (power - LEAST + ROW) / (MOST - LEAST + 2 * ROW))
+    lowest, highest = MIN_POWER - ROW, MAX_POWER + ROW
+    return round(BOTTOM - (BOTTOM - TOP) * (power - lowest) / (highest - lowest))
