@@ -10,9 +10,8 @@ from compiler_core.report import Basis, FirstNode, Logged, NodeError, PassOutcom
 class AnyEvent(Enum):
     """A kind of thing that can happen. `Event` has most, and `rules.execution.CheckEvent` the rest."""
 
-    __hash__ = (
-        object.__hash__
-    )  # Enum's own is slow, and the log reader looks events up for each line.
+    # Enum's own is slow, and the log reader looks events up for each line.
+    __hash__ = object.__hash__
 
     @property
     def is_logged(self) -> bool:

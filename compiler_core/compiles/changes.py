@@ -108,9 +108,8 @@ def _of_arguments(compiles: Sequence[Compile]) -> Iterator[Change]:
                 if (value := read(argument)) is not None:
                     series.setdefault((kind, argument.name, None, 0), {})[number] = value
             for dimension, size in enumerate(shape := argument.shape or ()):
-                series.setdefault((Kind.SIZE, argument.name, dimension, len(shape)), {})[number] = (
-                    size
-                )
+                key = Kind.SIZE, argument.name, dimension, len(shape)
+                series.setdefault(key, {})[number] = size
     together: dict[Hashable, Change] = {}
     for (kind, name, axis, _), values in series.items():
         if len(distinct := list(dict.fromkeys(values.values()))) > 1:

@@ -37,9 +37,8 @@ class GraphDiff:
     old: Graph
     new: Graph
     partners: dict[int, int]
-    changes: list[
-        Change
-    ]  # Structural changes, then FOLLOWS, then WEIGHTS, each in topological order.
+    # Structural changes, then FOLLOWS, then WEIGHTS, each in topological order.
+    changes: list[Change]
 
     def count(self, *kinds: Kind) -> int:
         return sum(change.kind in kinds for change in self.changes)

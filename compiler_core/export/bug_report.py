@@ -10,7 +10,7 @@ from compiler_core.export.facts import in_the_program, what_was_fed
 from compiler_core.export.markdown import fenced, plain
 from compiler_core.export.result import log_safe
 from compiler_core.options import Options, spell_input_shapes
-from compiler_core.report import Finding, Report, Severity
+from compiler_core.report import Finding, Report, Role, Severity
 
 _SETTINGS = {
     "grappler": "as a tf.function or in a Session, with TensorFlow's default optimisations",
@@ -73,12 +73,11 @@ def _command(report: Report, options: Options) -> str:
         ("--device", "gpu" * (report.device == "gpu")),
         ("--signature", options.signature),
         ("--virtual-gpu", options.virtual_gpu),
-        ("--inputs", "inputs.npz" * any(file.role == "inputs" for file in report.files)),
+        ("--inputs", "inputs.npz" * any(file.role is Role.INPUTS for file in report.files)),
         *(("--input", shape) for shape in spell_input_shapes(options.input_shapes)),
         *(("--output", name) for name in options.outputs),
     ]
     words = [f"{flag}={value}" for flag, value in flags if value]
-    words += ["--special-values"] * options.special_values + [
-        "--compare-modes"
-    ] * options.compare_modes
+    words += ["--special-values"] * options.special_values
+    words += ["--compare-modes"] * options.compare_modes
     return shlex.join(["graphtriage", "check", *words, "--", report.input.name])

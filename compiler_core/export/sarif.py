@@ -16,7 +16,7 @@ from urllib.parse import quote
 from compiler_core.export.facts import in_the_program
 from compiler_core.export.result import Gates, Refusal, Result, to_json
 from compiler_core.gate import Gate, GatedProblem
-from compiler_core.report import Finding, Report, Severity
+from compiler_core.report import Finding, Report, Role, Severity
 
 SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 MAX_DESCRIPTION = 1024
@@ -179,7 +179,9 @@ def _path(report: Report, finding: Finding) -> tuple[str, bool]:
     if not report.input.is_folder:
         return report.input.name, not inner
     # GitHub shows no alert on a folder.
-    inner = inner or next((f.path for f in report.files if f.role == "model" and not f.reason), "")
+    inner = inner or next(
+        (f.path for f in report.files if f.role is Role.MODEL and not f.reason), ""
+    )
     return str(PurePosixPath(report.input.name, inner)), True
 
 

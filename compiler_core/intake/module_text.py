@@ -177,12 +177,8 @@ class _Scanner:
             module.cut_off = self._depth > 0
             if module.form == "hlo" or not _OTHER_DIALECT.search(module.text):
                 self.done.append(module)
-        self._module, self._signature, self._depth, self._lines_without_code = (
-            None,
-            _Signature(),
-            0,
-            0,
-        )
+        self._module, self._signature = None, _Signature()
+        self._depth = self._lines_without_code = 0
         self._header_continues = self._is_adjacent = False
 
     def read(self, number: int, raw: str) -> None:

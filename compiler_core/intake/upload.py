@@ -15,7 +15,7 @@ from compiler_core.intake.contents import RECORDED_VALUES, SOURCES, Contents, Gr
 from compiler_core.intake.modules import ModuleFile, ModuleWriter
 from compiler_core.intake.sorting import Sorter
 from compiler_core.limits import Limits
-from compiler_core.report import Mode
+from compiler_core.report import Mode, Role
 
 FOLDER = "upload"
 
@@ -142,7 +142,7 @@ def _set_size_and_digest(
         contents.sha256 = _digest(source)
         return
     used = {text.name for text in contents.texts} | {values.name for values in contents.values}
-    used |= {name for name, file in contents.files.items() if file.role != "ignored"}
+    used |= {name for name, file in contents.files.items() if file.role is not Role.IGNORED}
     # Archives and compressed files count as they are on disk, not as unpacked.
     counted = {
         name: path

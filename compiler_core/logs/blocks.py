@@ -43,9 +43,8 @@ class Block:
     # Maps the first line number of each rejoined line to its last.
     last_numbers: dict[int, int] = field(default_factory=dict)
     is_of_entries: bool = False  # True for JSON lines, where the lines of one entry share a number.
-    long_lines: dict[int, str] = field(
-        default_factory=dict
-    )  # Those that `lines` has cut, by number.
+    # The whole text of the lines that `lines` has cut, by number.
+    long_lines: dict[int, str] = field(default_factory=dict)
 
 
 def of_file(path: Path) -> Iterator[Block]:

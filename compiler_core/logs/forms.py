@@ -23,9 +23,8 @@ MAX_REMEMBERED_LINE = 1000
 _ZEROED = bytes.maketrans(b"123456789", b"000000000")
 _ADDRESS = re.compile(rb"x[0a-f]{12}")
 _FRAMEWORK = re.compile(r"tensorflow|jax|absl|xla|keras")
-_DIGITS_MATTER = (
-    Trait.DIGITS_MATTER
-)  # Looking a member up is slow, and `learn` can run for every line.
+# Looking a member up is slow, and `learn` can run for every line.
+_DIGITS_MATTER = Trait.DIGITS_MATTER
 _NO_MESSAGE = (Kind.BLANK, Kind.TRACEBACK, Kind.EXCEPTION, Kind.CHAIN, Kind.HEADING)
 
 

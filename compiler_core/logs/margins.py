@@ -88,9 +88,8 @@ def known_margin(line: str, end: int = 0, slurm: bool = False) -> tuple[int, sli
 
 
 def _matches_most(pattern: re.Pattern[str], lines: list[str]) -> bool:
-    return bool(lines) and sum(bool(pattern.match(line)) for line in lines) >= MOST_LINES * len(
-        lines
-    )
+    matching = sum(bool(pattern.match(line)) for line in lines)
+    return bool(lines) and matching >= MOST_LINES * len(lines)
 
 
 def _are_numbered(lines: list[str]) -> bool:

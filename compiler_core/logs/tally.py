@@ -221,10 +221,8 @@ def event_of(level: str, native: bool, text: str) -> Event:
 
 def _gist(text: str, event: Event) -> str:
     """Returns the first informative line of a message, skipping TensorFlow's boilerplate."""
-    lines = [line.strip() for line in text[: 4 * GIST_CHARACTERS].split("\n") if line.strip()] or [
-        ""
-    ]
-    first = lines[0]
+    lines = [line.strip() for line in text[: 4 * GIST_CHARACTERS].split("\n") if line.strip()]
+    first = lines[0] if lines else ""
     if event is Event.LOG_STATUS and (status := STATUS.search(first)):
         first = first[status.start() :]
     if re.search(r"(?:root error\(s\) found\.|execution error:|in user code:|:)$", first):

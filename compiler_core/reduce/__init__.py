@@ -28,6 +28,7 @@ from compiler_core.report import (
     Basis,
     Finding,
     Report,
+    Verdict,
 )
 from compiler_core.sandbox import Engine, toolchains
 from compiler_core.stages import backends
@@ -135,12 +136,12 @@ def _finding_to_reduce(report: Report, symptom: str) -> Finding:
             return finding
     if (cause := report.root_cause) and cause.rule in FAILURES_TO_READ:
         raise RefusedInput(NOT_READ)
-    why = (
-        "that finding did not come back"
-        if symptom
-        else "no finding is fatal, or a hazard in the results,"
-    )
-    why = why if symptom or report.verdict != "fatal" else "only the log shows a failure"
+    if symptom:
+        why = "that finding did not come back"
+    elif report.verdict is Verdict.FATAL:
+        why = "only the log shows a failure"
+    else:
+        why = "no finding is fatal, or a hazard in the results,"
     raise RefusedInput(f"There is nothing to reduce: {why} in {report.mode} mode. {report.summary}")
 
 

@@ -16,12 +16,8 @@ from compiler_core.sandbox import Ending, Job
 from compiler_core.stages import backends
 from compiler_core.stages.differential.tolerance import ELEMENT_FACTOR, TOLERANCES
 
-SCRIPT, VERSIONS, REPORT, INPUTS = (
-    "reproduce.py",
-    "versions.json",
-    "bug-report.md",
-    "needed-inputs.npz",
-)
+SCRIPT, INPUTS = "reproduce.py", "needed-inputs.npz"
+REPORT, VERSIONS = "bug-report.md", "versions.json"
 SCRIPTS = Path(__file__).with_name("scripts")
 ORIGIN = "It was reduced from a larger model, and its names were replaced."
 # Every file that a bundle can have.
