@@ -413,7 +413,7 @@ class OtherRun(Struct, kw_only=True):
 
 
 class ProbeStatus(StrEnum):
-    """The members are in ascending order of concern."""
+    """The result of comparing the runs on one probe. The members are in ascending order of concern."""
 
     MATCH = "match"
     REJECTED = "rejected"  # The unoptimised program raises an error on these values.

@@ -20,5 +20,5 @@ def without_jit(module: str) -> str:
 
 @cache
 def _names() -> frozenset[str]:
-    """A test holds the list against the installed JAX."""
+    """Reads the names of JAX's own jitted functions. A test checks them against the installed JAX."""
     return frozenset(Path(__file__).with_suffix(".txt").read_text().split()) - NOT_ONLY_JAXS

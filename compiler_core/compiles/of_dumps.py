@@ -15,7 +15,7 @@ _SHARED_NAMES = re.compile(r"SyncTensorsGraph|IrToHlo|.*lambda.*|.*unnamed.*|fn|
 
 
 def histories(dumped: Iterable[tuple[str, int, Compile]]) -> list[History]:
-    """Takes each module's file, its number of instructions, and its compile with the module's name."""
+    """Returns a history for each folder, from each module's file, instruction count and compile."""
     by_folder: dict[str, History] = {}
     for file, instructions, each in sorted(dumped, key=lambda item: item[0]):
         folder = PurePosixPath(file).parent.as_posix()

@@ -53,7 +53,7 @@ class Compile:
 
 
 class Origin(StrEnum):
-    """The members are in descending order of how much they tell."""
+    """Where a history was read from. The members are in descending order of detail."""
 
     CAPTURE = "capture"
     LOG = "log"

@@ -50,7 +50,7 @@ def _ops(report: Report) -> Counter[str]:
 
 
 def _instructions(report: Report) -> float | None:
-    """Of a graph, an earlier release counted only the nodes outside functions."""
+    """Counts instructions or nodes. A graph's stored `nodes` may leave out those in functions."""
     return (report.graph.nodes if report.has_only_xla_modules else _ops(report).total()) or None
 
 
@@ -123,7 +123,7 @@ def _more_ops(less: Report, more: Report) -> str:
 
 
 def _more_products(less: Report, more: Report) -> str:
-    """Other ops take too little arithmetic for their number to explain it."""
+    """Lists the matrix products and convolutions that grew in number. Other ops take few FLOPs."""
     before, after = _ops(less), _ops(more)
     return _more_of(before, Counter({op: n for op, n in after.items() if _PRODUCT.search(op)}))
 

@@ -23,7 +23,7 @@ def as_text(report: Report) -> str:
 
 
 def as_html(report: Report) -> str:
-    """It has no styles, so that it follows the notebook's theme."""
+    """Returns HTML without styles, so that it follows the notebook's theme."""
     head = (
         f"<b>{escape(report.input.name)}: {report.verdict.upper()}</b><br>{escape(report.summary)}"
     )

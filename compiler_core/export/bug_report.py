@@ -20,7 +20,7 @@ _SETTINGS = {
 
 
 def render(report: Report, options: Options) -> str:
-    """It leaves out the advice, which is for the model's author and not for the report's reader."""
+    """Returns the bug report in Markdown, without the advice, which is for the model's author."""
     return log_safe("\n\n".join(_blocks(report, options))) + "\n"
 
 

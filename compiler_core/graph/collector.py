@@ -1,3 +1,5 @@
+"""Keeps the garbage collector from slowing the work on a large graph."""
+
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -19,7 +19,7 @@ class Repetition(NamedTuple):
     ops: list[str]  # The commonest first.
     example: str  # The name of one of the nodes.
     source: str
-    has_own_weights: bool  # Then the repeats are layers, and not the turns of a loop.
+    has_own_weights: bool  # Then the repeats are layers, and not the iterations of a loop.
 
 
 def largest(graph: Graph) -> Repetition | None:
@@ -50,7 +50,7 @@ def _within(graph: Graph, members: list[int], depths: list[int]) -> Repetition |
         node = graph.nodes[number]
         operands = tuple(graph.nodes[edge.source].op for edge in graph.edges[number])
         alike.setdefault((node.op, node.type, node.source, operands), []).append(number)
-    # Copies at one depth are parallel, as an optimiser's updates are, and no loop's turns.
+    # Copies at one depth are parallel, as an optimiser's updates are, and are no loop's iterations.
     chained = [same for same in alike.values() if len({depths[n] for n in same}) >= MIN_REPEATS]
     if not chained:
         return None
@@ -72,5 +72,5 @@ def _within(graph: Graph, members: list[int], depths: list[int]) -> Repetition |
 
 
 def _commonest_count(counts: list[int]) -> int:
-    """The first and the last turn often differ, so counts that are two apart support each other."""
+    """Returns the mode, counting near misses too, since the first and last iteration often differ."""
     return max(counts, key=lambda count: (sum(0 <= count - other <= 2 for other in counts), -count))

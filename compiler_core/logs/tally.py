@@ -57,7 +57,8 @@ class Recognised(NamedTuple):
     stands_alone: bool
     facts: frozenset[str]  # What the message shows about the whole log, such as a GPU in use.
     is_unrecognised: bool = False  # The rule is only a catch-all for errors or warnings.
-    traits: frozenset[str] = frozenset()  # See `traits.Trait`. One pass finds them with the rule.
+    # See `traits.Trait`. `Header.forms` is keyed by this tuple, and other traits need another form.
+    traits: frozenset[str] = frozenset()
 
 
 Recognise = Callable[[Event, str], Recognised]

@@ -213,7 +213,7 @@ def _differing(report: Report) -> set[str]:
 
 
 def _unless_partial(report: Report, reason: str) -> Decision:
-    """A check passes only if it reached the whole upload."""
+    """Returns PASSED if the check reached the whole upload, and otherwise NOT_CHECKED with the cause."""
     gaps = [f for f in _live(report, Severity.UNKNOWN) if f.rule != DEVICES_DIFFER]
     uncompared = {target.module for target in report.targets if not target.outputs}
     uncompared |= {m.name for m in report.modules if not coverage.rows(report, m.name)}

@@ -100,7 +100,7 @@ def _after_an_exception(origin: Origin, after: Activity) -> Recovery:
 
 
 def _after_a_printed_error(message: Message, after: Activity) -> Recovery:
-    """An error that ends a Python program is followed by its traceback, and not by more work."""
+    """Counts later work as a recovery, since an error that ends a program leads only to its traceback."""
     if message.rule.severity is Severity.UNKNOWN:
         return _yes_if(after.steps > 0 or after.has_finished or after.lines >= SEVERAL)
     is_ending_well = after.has_finished and after.lines >= FEW

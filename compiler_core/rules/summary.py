@@ -37,7 +37,7 @@ def _configuration(report: Report) -> str:
 
 
 def _log_sentence(report: Report, headline: str) -> str:
-    """Opens with how the run ended."""
+    """Returns the summary of a log, which opens with how the run ended."""
     assert report.log
     gpu = {
         "used": "the GPU is in use",

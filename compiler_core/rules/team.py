@@ -72,7 +72,7 @@ class Pattern:
         self._parts = list(filter(None, map(comparable, text.split("*"))))
 
     def occurs_in(self, message: str) -> bool:
-        """`message` is a result of `comparable`."""
+        """True if the parts occur in `message`, which must be a result of `comparable`."""
         position = 0
         for part in self._parts:
             if (position := message.find(part, position)) < 0:

@@ -40,7 +40,7 @@ class Plot:
 
 
 def of(buckets: Buckets) -> Plot:
-    """Of many lengths, it shows an even sample that ends with the longest."""
+    """Returns a bar for each length, or for an even sample of them that ends with the longest."""
     lengths = buckets.lengths[:: -math.ceil(len(buckets.lengths) / MAX_BARS)][::-1]
     pitch, labelled = (RIGHT - LEFT) / len(lengths), math.ceil(len(lengths) / MAX_LABELS)
 
