@@ -26,6 +26,10 @@ def visible_projects(request: HttpRequest) -> QuerySet[Project]:
     )
 
 
+def project_or_404(request: HttpRequest, slug: str) -> Project:
+    return get_object_or_404(visible_projects(request), slug=slug)
+
+
 def can_write(request: HttpRequest, project: Project) -> bool:
     user = user_of(request)
     return user.is_superuser or writers(project).filter(pk=user.pk).exists()
@@ -47,7 +51,7 @@ def is_admin(request: HttpRequest, project: Project) -> bool:
 
 def administered_or_404(request: HttpRequest, slug: str) -> Project:
     """Returns the project if the user is its admin. Other members get a 403, and outsiders a 404."""
-    project = get_object_or_404(visible_projects(request), slug=slug)
+    project = project_or_404(request, slug)
     if not is_admin(request, project):
         raise PermissionDenied("Only this project's admins can open its settings. Ask one of them.")
     return project

@@ -9,12 +9,11 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from app import confirmation
 from app.accounts import audit
-from app.accounts.access import administered_or_404, user_of
+from app.accounts.access import administered_or_404, project_or_404, user_of
 from app.accounts.models import Project
 from app.projects import rule_preview
 from app.projects.rule_forms import LineForm, RuleForm, free_slug
 from app.runs.models import Run
-from app.runs.views.lookup import project_or_404
 from app.triage import recording
 from app.triage.models import ProjectRule
 from compiler_core.report import Severity

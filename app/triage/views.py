@@ -13,6 +13,7 @@ from app import confirmation
 from app.accounts.access import (
     can_write,
     is_admin,
+    project_or_404,
     require_write,
     user_of,
     visible_projects,
@@ -20,7 +21,6 @@ from app.accounts.access import (
 )
 from app.runs.filters import suggestions
 from app.runs.models import Finding, Run
-from app.runs.views.lookup import project_or_404
 from app.triage import comments, decisions, identities, queue
 from app.triage.decisions import Edit
 from app.triage.forms import CommentForm, DecisionForm

@@ -66,6 +66,7 @@ OLD_NAMES: dict[str, dict[str, str]] = {
     "app.runs.reductions": {REST: "app.lifecycle.reductions"},
     "app.runs.stored_graphs": {"forget": "clear_caches"},
     "app.runs.submit": {REST: "app.lifecycle.submit", "require_room": "require_queue_capacity"},
+    "app.runs.views.lookup": {"project_or_404": "app.accounts.access:"},
     "app.runs.views.projects": {REST: "app.lifecycle.views.projects"},
     "app.runs.views.reductions": {REST: "app.lifecycle.views.reductions"},
     "app.runs.views.report_page": {REST: "app.lifecycle.views.report_page"},

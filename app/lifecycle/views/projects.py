@@ -3,10 +3,9 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from app import paging
-from app.accounts.access import can_write, visible_projects
+from app.accounts.access import can_write, project_or_404, visible_projects
 from app.lifecycle.views.uploads import upload_context
 from app.runs.filters import RunFilters, suggestions
-from app.runs.views.lookup import project_or_404
 
 RUNS_PER_PAGE = 50
 

@@ -11,7 +11,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
-from app.accounts.access import require_write, user_of
+from app.accounts.access import project_or_404, require_write, user_of
 from app.accounts.models import Project
 from app.lifecycle import submit
 from app.lifecycle.forms import RerunForm, UploadForm
@@ -19,7 +19,7 @@ from app.runs import blobs
 from app.runs.examples import EXAMPLES
 from app.runs.models import Run
 from app.runs.snippets import SNIPPETS
-from app.runs.views.lookup import project_or_404, run_or_404
+from app.runs.views.lookup import run_or_404
 from compiler_core.options import Options
 
 

@@ -9,11 +9,12 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
+from app.accounts.access import project_or_404
 from app.runs import diffs
 from app.runs.models import Run
 from app.runs.views import changes
 from app.runs.views.downloads import exported
-from app.runs.views.lookup import project_or_404, run_or_404
+from app.runs.views.lookup import run_or_404
 from app.runs.views.run_page import RunPage
 from compiler_core.diff import runs
 from compiler_core.diff.result import RunDiff

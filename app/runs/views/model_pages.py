@@ -10,9 +10,9 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from app import paging
+from app.accounts.access import project_or_404
 from app.accounts.models import Project
 from app.runs.models import FormerName, Run
-from app.runs.views.lookup import project_or_404
 from compiler_core import phrases
 from compiler_core.diff import growth
 from compiler_core.options import COMPILE_TIME
