@@ -42,6 +42,46 @@ class ProjectOut(Linked):
         return int(settings.LIMITS.upload_bytes)
 
 
+class ProjectEdit(Schema):
+    """Only the fields that are present change."""
+
+    model_config = ConfigDict(
+        extra="forbid", json_schema_extra={"example": {"budgets": ["memory=20%"]}}
+    )
+
+    name: Text | None = None
+    slug: Text | None = Field(None, description="The former one keeps working.")
+    default_branch: Text | None = None
+    budgets: list[Text] | None = None
+
+
+class ModelRename(Schema):
+    name: Text
+    new_name: Text
+    merge: bool = Field(False, description="Must be true if a model has the new name.")
+
+
+class UserEdit(Schema):
+    model_config = ConfigDict(extra="forbid", json_schema_extra={"example": {"is_active": True}})
+
+    username: Text | None = None
+    is_active: bool | None = None
+
+
+class UserOut(Schema):
+    id: int
+    username: str
+    is_active: bool
+    is_superuser: bool
+    last_login: datetime | None
+
+
+class AuditEntryOut(Schema):
+    at: datetime
+    actor: str
+    what: str
+
+
 class RunOut(Linked):
     id: UUID
     status: RunStatus

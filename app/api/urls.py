@@ -2,7 +2,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import path
 from ninja import NinjaAPI, Swagger
 
-from app.api import errors, follow_ups, problems, projects, runs
+from app.api import errors, follow_ups, problems, projects, runs, users
 from app.api.access import ProjectToken
 from app.lifecycle.submit import QueueFull
 
@@ -38,5 +38,6 @@ api.add_router("", runs.router)
 api.add_router("", follow_ups.router)
 api.add_router("", problems.router)
 api.add_router("", projects.router)
+api.add_router("", users.router)
 
 urlpatterns = [path("v1/", api.urls)]
