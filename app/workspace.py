@@ -38,6 +38,6 @@ def remove_abandoned(parent: Path) -> None:
         except BlockingIOError:
             continue
         else:
-            shutil.rmtree(folder, ignore_errors=True)
+            remove(folder)
         finally:
             os.close(descriptor)

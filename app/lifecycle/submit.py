@@ -23,23 +23,14 @@ from app.accounts.models import Project, User
 from app.lifecycle import lease
 from app.lifecycle.forms import UploadForm
 from app.runs import baselines, blobs, queues
-from app.runs.models import FormerName, Run
+from app.runs.models import FILE_COLUMNS, FormerName, Run
 from compiler_core import phrases
 from compiler_core.export.result import printable
 from compiler_core.intake import names
 from compiler_core.options import Options
 
 MAX_NAME = 200
-_SAME_REQUEST = (
-    "upload_blob",
-    "inputs_blob",
-    "log_blob",
-    "name",
-    "branch",
-    "commit",
-    "options",
-    "fail_on",
-)
+_SAME_REQUEST = (*FILE_COLUMNS, "name", "branch", "commit", "options", "fail_on")
 
 logger = logging.getLogger(__name__)
 

@@ -6,13 +6,14 @@ from app.accounts import audit
 from app.accounts.forms import ProjectForm
 from app.accounts.models import Project
 from app.runs import references, unused_blobs
+from app.triage import recording
 from compiler_core.options import spell_budgets
 
 
 @transaction.atomic
 def save(form: ProjectForm, actor: object) -> Project:
     """Saves a valid form. The project keeps its former slug as another address."""
-    before = Project.objects.select_for_update(no_key=True).get(pk=form.instance.pk)
+    before = recording.lock(form.instance.pk)
     project: Project = form.save()
     if project.slug != before.slug:
         project.former_slugs.filter(slug=project.slug).delete()

@@ -5,7 +5,7 @@ from django.db.models import Q
 
 from app.accounts.members import ADMIN, Refused
 from app.accounts.models import Membership, Project, SignInLink, User
-from app.triage import decisions
+from app.triage import decisions, recording
 
 
 @transaction.atomic
@@ -17,7 +17,7 @@ def set_role(membership: Membership, role: str | None, actor: str) -> None:
     """
     project, user = membership.project, membership.user
     # Lock the project, so that its last two admins cannot both step down at once.
-    Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+    recording.lock(project.pk)
     admins = set(project.memberships.filter(role=ADMIN).values_list("user", flat=True))
     if role != ADMIN and admins == {user.pk}:
         raise Refused("A project needs an admin. Make someone else one first.")
@@ -26,8 +26,7 @@ def set_role(membership: Membership, role: str | None, actor: str) -> None:
     if role != ADMIN and user.pk in admins:
         _revoke_reset_links(project, user)
     if role in (None, Membership.Role.VIEWER):
-        for pk in project.problems.filter(assignee=user).values_list("pk", flat=True):
-            decisions.apply(pk, {"assignee": ""}, actor, None)
+        decisions.unassign(project.problems.filter(assignee=user), actor)
     row = project.memberships.filter(user=user)
     if role:
         row.update(role=role)

@@ -6,8 +6,8 @@ from typing import Any
 from django import forms
 from django.utils.text import slugify
 
+from app.fields import checked
 from app.triage.models import ProjectRule
-from compiler_core.errors import RefusedInput
 from compiler_core.rules import team
 
 
@@ -38,10 +38,7 @@ class RuleForm(forms.ModelForm):  # type: ignore[type-arg]
 
     def clean_pattern(self) -> str:
         pattern = str(self.cleaned_data["pattern"])
-        try:
-            team.validate_pattern(pattern)
-        except RefusedInput as error:
-            raise forms.ValidationError(str(error)) from error
+        checked(team.validate_pattern, pattern)
         return pattern
 
     def clean_advice(self) -> str:

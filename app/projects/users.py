@@ -51,8 +51,7 @@ def _withdraw_access(user: User, actor: object) -> None:
         raise Refused("You cannot disable or delete yourself, or the server's only admin.")
     Invitation.objects.filter(created_by=user).delete()
     SignInLink.objects.filter(Q(user=user) | Q(issued_by=user)).delete()
-    for pk in user.problems.values_list("pk", flat=True):
-        decisions.apply(pk, {"assignee": ""}, str(actor), None)
+    decisions.unassign(user.problems.all(), str(actor))
 
 
 def _sign_history(old: str, new: str) -> None:

@@ -11,11 +11,9 @@ from django.db.models import Min, Q
 from django.utils import timezone
 
 from app.accounts.models import Project
-from app.runs.models import Run
+from app.runs.models import FILE_COLUMNS, Run
 from compiler_core.options import Options
 from compiler_core.report import Mode
-
-FILE_COLUMNS = ("upload_blob", "inputs_blob", "log_blob")
 
 
 def first_submitted(project: Project, name: str, branch: str, commit: str) -> datetime:

@@ -9,6 +9,9 @@ from django.utils import timezone
 from app.accounts.models import Project
 from compiler_core.options import Options
 
+# The columns of a run that hold the digests of the user's files.
+FILE_COLUMNS = ("upload_blob", "inputs_blob", "log_blob")
+
 
 class Run(models.Model):
     """One upload, checked with one set of options.

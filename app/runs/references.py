@@ -5,7 +5,7 @@ import re
 from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
-from app.runs.models import PassOutcome, Run
+from app.runs.models import FILE_COLUMNS, PassOutcome, Run
 
 _DIGEST = re.compile('"([0-9a-f]{64})"')
 
@@ -27,7 +27,7 @@ def of(runs: QuerySet[Run]) -> set[str]:
 def in_columns(runs: QuerySet[Run]) -> set[str]:
     """Returns the digests in the runs' and their passes' blob columns. Each is certainly a blob."""
     runs = runs.order_by()
-    rows = runs.values_list("upload_blob", "inputs_blob", "log_blob").distinct()
+    rows = runs.values_list(*FILE_COLUMNS).distinct()
     found = {digest for row in rows.iterator() for digest in row}
     passes = PassOutcome.objects.filter(run__in=runs.values("pk")).order_by()
     for column in ("snapshot", "snapshot_before"):

@@ -8,6 +8,7 @@ what they have not seen, and concurrent edits to different fields both succeed.
 from typing import Any, TypedDict
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from app.accounts.access import writers
@@ -85,6 +86,12 @@ def apply(problem_id: int, edit: Edit, actor: str, seen_version: int | None) -> 
     if problem.version != version:
         problem.save()
     return problem
+
+
+def unassign(problems: QuerySet[Problem], actor: str) -> None:
+    """Removes each problem's assignee, and records that in its history."""
+    for pk in problems.values_list("pk", flat=True):
+        apply(pk, {"assignee": ""}, actor, seen_version=None)
 
 
 def _override(problem: Problem, severity: str, actor: str, reason: str) -> None:

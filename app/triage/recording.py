@@ -63,7 +63,7 @@ def _by_problem(project: Project, findings: list[Finding], run: Run) -> dict[int
 
 
 def lock(project_id: int) -> Project:
-    """Locks the project's row until the transaction ends, so that runs update its problems in turn."""
+    """Locks the project's row until the transaction ends, so that changes to it are made in turn."""
     return Project.objects.select_for_update(no_key=True).get(pk=project_id)
 
 
