@@ -24,6 +24,9 @@ class Project(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("project", args=[self.slug])
 
+    def model_url(self, name: str) -> str:
+        return reverse("models", args=[self.slug], query={"name": name})
+
 
 class FormerSlug(models.Model):
     """A slug that a project had before it was renamed. Addresses with it keep working."""

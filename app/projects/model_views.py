@@ -3,13 +3,11 @@
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
 from app import confirmation
 from app.accounts import audit
 from app.accounts.access import administered_or_404
-from app.accounts.models import Project
 from app.projects import model_names
 from compiler_core.export.result import printable
 
@@ -25,13 +23,13 @@ def rename(request: HttpRequest, slug: str) -> HttpResponse:
             "Its runs and the decisions about it take the new name. Uploads and links that use the old "
             "name keep reaching it."
         )
-        back = _page_of(project, name)
+        back = project.model_url(name)
         return confirmation.ask(
             request, f"Rename {name}?", effects, "Rename", back, project=project, form=form
         )
     model_names.rename(project, name, new := form.cleaned_data["new_name"], request.user)
     messages.success(request, f"{name} is now {'part of ' * form.cleaned_data['merge']}{new}.")
-    return redirect(_page_of(project, new))
+    return redirect(project.model_url(new))
 
 
 @require_POST
@@ -43,8 +41,4 @@ def release_name(request: HttpRequest, slug: str, number: int) -> HttpResponse:
         project, request.user, f"released {former.name}, a former name of {former.current}"
     )
     messages.success(request, f"An upload named {former.name} now starts a model of its own.")
-    return redirect(_page_of(project, former.current))
-
-
-def _page_of(project: Project, name: str) -> str:
-    return reverse("models", args=[project.slug], query={"name": name})
+    return redirect(project.model_url(former.current))

@@ -83,7 +83,7 @@ def bulk(request: HttpRequest, slug: str) -> HttpResponse:
         messages.success(request, f"{phrases.count(done, 'problem')} changed{left}.{undo}")
     else:
         messages.error(request, "Tick some problems, then choose what to do with them.")
-    return redirect(f"{reverse('problems', args=[slug])}?{request.GET.urlencode()}")
+    return redirect(reverse("problems", args=[slug], query=request.GET))
 
 
 def _is_number(text: str) -> bool:

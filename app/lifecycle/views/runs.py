@@ -32,7 +32,7 @@ def detail(request: HttpRequest, pk: UUID) -> HttpResponse:
     if run.reduction and "report" not in request.GET:
         return reductions.page(request, run)
     if "passes" in request.GET:
-        return redirect(f"{reverse('run-passes', args=[pk])}?{request.GET.urlencode()}")
+        return redirect(reverse("run-passes", args=[pk], query=request.GET))
     return render(request, "runs/report.html", report_page.context(request, run))
 
 

@@ -2,7 +2,6 @@ from typing import Any
 
 from django import template
 from django.http import HttpRequest
-from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.http import urlencode
 from django.utils.text import slugify
@@ -66,7 +65,7 @@ def run_url(context: dict[str, Any], route: str, *arguments: int, **query: objec
 
 @register.simple_tag
 def model_url(project: Project, name: str) -> str:
-    return reverse("models", args=[project.slug], query={"name": name})
+    return project.model_url(name)
 
 
 @register.simple_tag

@@ -31,7 +31,7 @@ def compare(request: HttpRequest, slug: str) -> HttpResponse:
     chosen = list(selected.filter(status=Run.Status.DONE).values_list("pk", flat=True))
     if len(chosen) != 2:
         return render(request, "runs/diff/tick_two.html", {"project": project})
-    return redirect(f"{reverse('run-diff', args=[chosen[0]])}?base={chosen[1]}")
+    return redirect(reverse("run-diff", args=[chosen[0]], query={"base": str(chosen[1])}))
 
 
 @require_safe

@@ -47,7 +47,7 @@ def _detail(request: HttpRequest, project: Project, name: str) -> HttpResponse:
     if not runs.exists():
         if (current := FormerName.resolve(project, name)) == name:
             raise Http404
-        return redirect(reverse("models", args=[project.slug], query={"name": current}))
+        return redirect(project.model_url(current))
     # A rerun is an experiment, and not a build.
     runs = runs.filter(status=Run.Status.DONE, kind=Run.Kind.CHECK, parent=None)
     recent = runs.values("branch").annotate(last=Max("created_at")).order_by("-last")[:BRANCHES]
@@ -87,7 +87,7 @@ def _builds(runs: QuerySet[Run]) -> list[Build]:
     latest = list(runs.defer("report").order_by("-ordered_at", "-created_at")[: BUILDS + 1])
     builds = []
     for run, earlier in zip(latest[:BUILDS], [*latest[1:], None], strict=False):
-        diff = earlier and f"{reverse('run-diff', args=[run.pk])}?base={earlier.pk}"
+        diff = earlier and reverse("run-diff", args=[run.pk], query={"base": str(earlier.pk)})
         measures = run.measures
         if measures is None:
             measures = growth.measures(msgspec.convert(run.report, Report))

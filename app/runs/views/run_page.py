@@ -10,7 +10,6 @@ import msgspec
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
-from django.utils.http import urlencode
 
 from app.accounts.access import can_write
 from app.runs import reports
@@ -111,9 +110,7 @@ class RunPage:
             for key, value in {"module": module, **query}.items()
             if value is not None
         }
-        return reverse(route, args=[self.run.pk, *arguments]) + f"?{urlencode(parameters)}" * bool(
-            parameters
-        )
+        return reverse(route, args=[self.run.pk, *arguments], query=parameters)
 
     def context(self, tab: str = "run", **more: Any) -> dict[str, Any]:
         has_stages = self.module or not self.report.is_of_a_log
