@@ -18,12 +18,12 @@ from compiler_core.export.result import log_safe
 from compiler_core.intake.names import readable
 from graphtriage import _capture, _recorder
 from graphtriage._cli import program
-from graphtriage._cli.options import Command
+from graphtriage._cli.options import combined
 
 # Whatever follows the program's name is the program's, even without "--".
 CONTEXT_SETTINGS = {"allow_interspersed_args": False}
 DEFAULT_FOLDER = "graphtriage-capture"
-_OPTIONS = (
+options = combined(
     click.argument("command", metavar="-- COMMAND...", nargs=-1, required=True),
     click.option(
         "-o",
@@ -35,12 +35,6 @@ _OPTIONS = (
     click.option("--no-check", is_flag=True, help="Only record."),
     click.option("--no-values", is_flag=True, help="Record no arguments and no variables."),
 )
-
-
-def options(command: Command) -> Command:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
 
 
 def model_name(command: Sequence[str]) -> str:

@@ -27,6 +27,17 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
+def combined(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    """Returns one decorator that adds these options to a command, in this order."""
+
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
 def parsed_by(
     parse: Callable[[Any], object],
 ) -> Callable[[click.Context, click.Parameter, Any], object]:
@@ -50,7 +61,8 @@ def _only_one(
     return paths[0] if paths else None
 
 
-_OPTIONS = (
+# How to run a graph. The command receives `inputs`, and the values that `chosen_options` takes.
+run_options = combined(
     click.option(
         "--mode",
         type=click.Choice([mode.value for mode in Mode]),
@@ -134,16 +146,6 @@ fail_on_option = click.option(
 format_option = click.option(
     "--format", "format_name", type=click.Choice(list(export.FORMATS)), default="text"
 )
-
-
-def run_options(command: Command) -> Command:
-    """Adds the options that say how to run a graph.
-
-    The command receives `inputs`, and the values that `chosen_options` takes.
-    """
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
 
 
 def chosen_options(chosen: dict[str, Any]) -> Options:

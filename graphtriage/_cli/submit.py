@@ -15,10 +15,10 @@ from compiler_core.export import gate as gate_export
 from compiler_core.export.result import log_safe
 from compiler_core.intake.names import readable
 from graphtriage._cli.options import (
-    Command,
     as_path,
     budget_option,
     chosen_options,
+    combined,
     fail_on_option,
     format_option,
     log_option,
@@ -36,7 +36,7 @@ MISSING_FIELD_WARNINGS = {
     "commit": "Only an identical upload will count as a retry of this build.",
 }
 _NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
-_OPTIONS = (
+submit_options = combined(
     click.option("--url", envvar="GRAPHTRIAGE_URL", show_envvar=True),
     click.option("--project", metavar="SLUG", envvar="GRAPHTRIAGE_PROJECT", show_envvar=True),
     click.option("--name", default="", help="The model's name, for one FILE. Default: the file's."),
@@ -62,12 +62,6 @@ _OPTIONS = (
 class Server(NamedTuple):
     client: Client
     project: dict[str, Any]  # As the API gives it.
-
-
-def submit_options(command: Command) -> Command:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
 
 
 @click.command()
