@@ -23,7 +23,7 @@ from app.accounts.models import PostedForm
 LIFETIME = timedelta(days=1)
 WAIT_SECONDS, POLL_SECONDS = 20, 0.1
 # A page that shows a secret is the answer to a POST, and names in this header where a repeat goes.
-AFTERWARDS = "Content-Location"
+REDIRECT_HEADER = "Content-Location"
 NOT_SHOWN_AGAIN = (
     "That was done already. A secret is shown only once, so make another if you lost it."
 )
@@ -44,7 +44,7 @@ class IgnoreRepeats(MiddlewareMixin):
                 request.META["posted_form"] = key
                 return None
             if posted.location:
-                return _as_the_first(request, posted)
+                return _redirect_repeat(request, posted)
             time.sleep(POLL_SECONDS)
         message = "This form was sent already, and is still being handled."
         return HttpResponse(message, "text/plain", status=409)
@@ -56,8 +56,8 @@ class IgnoreRepeats(MiddlewareMixin):
             posted = PostedForm.objects.filter(key=key)
             if location := response.get("Location") or response.get("HX-Redirect"):
                 posted.update(location=location)
-            elif AFTERWARDS in response:
-                posted.update(location=response[AFTERWARDS], showed_a_secret=True)
+            elif REDIRECT_HEADER in response:
+                posted.update(location=response[REDIRECT_HEADER], showed_a_secret=True)
             else:
                 posted.delete()
         return response
@@ -68,7 +68,7 @@ def _key(request: HttpRequest) -> str:
     return digest(ascii([request.user.pk, request.path, list(request.POST.lists()), files]))
 
 
-def _as_the_first(request: HttpRequest, posted: PostedForm) -> HttpResponse:
+def _redirect_repeat(request: HttpRequest, posted: PostedForm) -> HttpResponse:
     if posted.showed_a_secret:
         messages.info(request, NOT_SHOWN_AGAIN)
     by_htmx = "HX-Request" in request.headers

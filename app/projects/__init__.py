@@ -1,1 +1,1 @@
-"""The list of projects and each project's settings page. The models are in `accounts`."""
+"""Administers projects, their team rules and the server's users. It has no models of its own."""

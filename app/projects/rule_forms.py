@@ -1,4 +1,4 @@
-"""The forms with which an admin makes a project rule."""
+"""The forms with which an admin makes a team rule."""
 
 from itertools import count
 from typing import Any

@@ -1,4 +1,4 @@
-"""Finds what a project rule would match in the logs of the project's recent runs."""
+"""Finds what a team rule would match in the logs of the project's recent runs."""
 
 import time
 from collections.abc import Iterator

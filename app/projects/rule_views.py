@@ -1,4 +1,4 @@
-"""Serves a project's own rules. Its members read and export them, and its admins change them."""
+"""Serves a project's team rules. Its members read and export them, and its admins change them."""
 
 from django.contrib import messages
 from django.db import transaction

@@ -16,7 +16,7 @@ def with_a_secret(
     request: HttpRequest, project: Project, secret: str, about: str, **more: Any
 ) -> HttpResponse:
     response = show(request, project, secret=secret, about_secret=about, **more)
-    response[repeats.AFTERWARDS] = address(project)
+    response[repeats.REDIRECT_HEADER] = address(project)
     return response
 
 

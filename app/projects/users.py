@@ -15,7 +15,7 @@ from app.triage.models import Event, ProjectRule
 def rename(user: User, name: str, actor: object) -> None:
     if name != user.username:
         audit.record(None, actor, f"renamed the user {user.username} to {name}")
-        _sign_history(user.username, name)
+        _rename_in_history(user.username, name)
         user.username = name
         user.save(update_fields=["username"])
 
@@ -40,7 +40,7 @@ def delete(user: User, actor: object) -> None:
     admin_tokens.update(revoked_at=timezone.now())
     audit.record(None, actor, f"deleted the user {user.username}")
     # Whoever takes the name next must not be able to edit these comments.
-    _sign_history(user.username, f"{user.username} (deleted)")
+    _rename_in_history(user.username, f"{user.username} (deleted)")
     user.delete()
 
 
@@ -54,7 +54,7 @@ def _withdraw_access(user: User, actor: object) -> None:
     decisions.unassign(user.problems.all(), str(actor))
 
 
-def _sign_history(old: str, new: str) -> None:
+def _rename_in_history(old: str, new: str) -> None:
     for model in (Event, AuditEntry):
         model.objects.filter(actor=old).update(actor=new)
     ProjectRule.objects.filter(changed_by=old).update(changed_by=new[:150])

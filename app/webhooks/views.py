@@ -85,7 +85,7 @@ def _save(request: HttpRequest, project: Project, form: WebhookForm) -> HttpResp
         return redirect("webhook", project.slug)
     about = "Messages are now signed with this secret."
     response = _page(request, project, form, secret=saved.secret, about_secret=about)
-    response[repeats.AFTERWARDS] = request.path
+    response[repeats.REDIRECT_HEADER] = request.path
     return response
 
 

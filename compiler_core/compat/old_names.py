@@ -32,7 +32,10 @@ OLD_NAMES: dict[str, dict[str, str]] = {
     "app.client.api": {REST: "graphtriage._client.api"},
     "app.client.build": {REST: "graphtriage._client.build"},
     "app.client.packing": {REST: "graphtriage._client.packing"},
-    "app.client.submission": {REST: "graphtriage._client.submission"},
+    "app.client.submission": {
+        REST: "graphtriage._client.submission",
+        "Submission.upload(beside)": "attachments",
+    },
     "app.data_folder": {"select(given)": "path"},
     "app.logs": {"configuration(form)": "log_format"},
     "app.operations.health": {"FOR_AN_UPLOAD": "READINESS_CHECKS"},

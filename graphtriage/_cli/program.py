@@ -59,12 +59,12 @@ class _Stream:
             import tty  # noqa: PLC0415 - it needs termios
 
             tty.setraw(self.writer)
-            self.copy_size()
+            self.copy_window_size()
 
     def fileno(self) -> int:
         return self.reader
 
-    def copy_size(self) -> None:
+    def copy_window_size(self) -> None:
         import fcntl  # noqa: PLC0415
         import termios  # noqa: PLC0415
 
@@ -110,18 +110,18 @@ def run(command: Sequence[str], environment: dict[str, str], log: Log, shares_st
     streams = [_Stream(each, log) for each in ([STDERR] if is_merged else [STDOUT, STDERR])]
     # In a group of its own, the program gets a signal for this group once: when it is passed on. With a
     # terminal it must stay in this one, to be able to read from it.
-    is_apart = not _has_a_terminal()
+    has_own_session = not _has_a_terminal()
     child = subprocess.Popen(
         command,
         env=environment,
         stdout=streams[0].writer,
         stderr=streams[-1].writer,
         close_fds=False,
-        start_new_session=is_apart,
+        start_new_session=has_own_session,
     )
     for stream in streams:
         os.close(stream.writer)
-    with _passing_signals(child, streams, is_apart):
+    with _passing_signals(child, streams, has_own_session):
         _forward_until_the_end(child, streams)
         return child.wait()
 
@@ -142,15 +142,15 @@ def _forward_until_the_end(child: subprocess.Popen[bytes], streams: list[_Stream
 
 @contextlib.contextmanager
 def _passing_signals(
-    child: subprocess.Popen[bytes], streams: list[_Stream], is_apart: bool
+    child: subprocess.Popen[bytes], streams: list[_Stream], has_own_session: bool
 ) -> Iterator[None]:
     """Lets the program decide what a signal does, so that the capture outlives it."""
 
     def handle(number: int, _: object) -> None:
         if number == signal.SIGWINCH:
             for stream in (stream for stream in streams if stream.is_a_terminal):
-                stream.copy_size()
-        if is_apart and number not in (signal.SIGUSR1, signal.SIGUSR2):
+                stream.copy_window_size()
+        if has_own_session and number not in (signal.SIGUSR1, signal.SIGUSR2):
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(child.pid, number)
         elif number not in (

@@ -58,11 +58,11 @@ class Submission:
     sends_values: bool = False  # Whether a capture's recorded values go with it.
 
     def upload(
-        self, path: Path, beside: Mapping[str, Path], fields: Mapping[str, Any], limit: int
+        self, path: Path, attachments: Mapping[str, Path], fields: Mapping[str, Any], limit: int
     ) -> None:
         """Packs and uploads `path`, unless it is over `limit` bytes.
 
-        `beside` holds the files that go with it, such as its inputs or log, by form field.
+        `attachments` holds the files that go with it, such as its inputs or log, by form field.
         """
         try:
             with ExitStack() as stack:
@@ -74,7 +74,7 @@ class Submission:
                 files = {"file": (file_name, body)}
                 files |= {
                     key: (readable(p.name), stack.enter_context(p.open("rb")))
-                    for key, p in beside.items()
+                    for key, p in attachments.items()
                 }
                 self.say(f"{self.file}: uploading {phrases.size(size)}")
                 self.run = self.client.upload(files, fields, self._progress(size))

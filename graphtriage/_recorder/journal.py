@@ -42,7 +42,7 @@ class Journal:
         self._lock = threading.RLock()
         self._folder, self._journal_bytes, self._value_bytes = "", 0, self._value_limit
         self._numbers = itertools.count()
-        self._said: set[str] = set()
+        self._recorded: set[str] = set()
         self._counts: Counter[str] = Counter()
         self._kept: dict[str, list[tuple[str, list[Any]]]] = {}  # Variant and shapes, by function.
         self._stems: set[str] = set()
@@ -61,21 +61,21 @@ class Journal:
             self._journal_bytes += file.write(line)
 
     def write_once(self, **fields: Any) -> None:
-        if repr(fields) not in self._said:
-            self._said.add(repr(fields))
+        if repr(fields) not in self._recorded:
+            self._recorded.add(repr(fields))
             self.write(**fields)
 
     def skip(self, what: str, why: str) -> None:
         """Names something that could not be recorded. Only the first reason is kept."""
-        if what not in self._said:
-            self._said.add(what)
+        if what not in self._recorded:
+            self._recorded.add(what)
             with contextlib.suppress(OSError):
                 self.write(skipped={what: why[:300]})
 
     def add_lines(self, places: Iterable[str]) -> None:
         """Records the text of source lines, given as "file:line"."""
-        new = {place for place in places if place and place not in self._said}
-        self._said |= new
+        new = {place for place in places if place and place not in self._recorded}
+        self._recorded |= new
         if new:
             self.write(lines={place: sources.text_of(place) for place in sorted(new)})
 
@@ -124,8 +124,8 @@ class Journal:
             self._stems.add(stem.lower())
             return stem
 
-    def take_room(self, size: int) -> bool:
-        """True if values of this size may still be saved, in which case they are counted."""
+    def reserve_value_bytes(self, size: int) -> bool:
+        """Counts `size` against the limit on values. Returns False if it does not fit."""
         with self._lock:
             fits = self._value_bytes > 0 and size <= self._value_bytes
             self._value_bytes -= size * fits
@@ -186,7 +186,9 @@ class Compile:
         if not (self._stem and self.wants_values):
             return
         by_size = sorted(readers.items(), key=lambda item: item[1][0])
-        fitting = {name: read for name, (size, read) in by_size if self.journal.take_room(size)}
+        fitting = {
+            name: read for name, (size, read) in by_size if self.journal.reserve_value_bytes(size)
+        }
         self.add(values_over_the_limit=len(readers) - len(fitting))
         if fitting:
             self.add(values=self.journal.save(f"{self._stem}.npz", lambda f: npz.write(f, fitting)))

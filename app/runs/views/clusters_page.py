@@ -19,7 +19,7 @@ from compiler_core.view import clusters as membership
 ROWS_PER_PAGE, GROUPS_SHOWN, NODES_SHOWN = 50, 40, 30
 
 
-class NodeLink(NamedTuple):
+class LinkedNode(NamedTuple):
     name: str
     url: str  # Empty if no stored graph has the node.
 
@@ -50,8 +50,8 @@ class _Graphs:
         key = found and (found[0] or None)
         return self._page.url("run-graph", graph=key, colour="clusters", **query) if found else ""
 
-    def link(self, name: str, snapshot: str) -> NodeLink:
-        return NodeLink(name, self.url(name, snapshot, node=name, near=2))
+    def link(self, name: str, snapshot: str) -> LinkedNode:
+        return LinkedNode(name, self.url(name, snapshot, node=name, near=2))
 
     def cluster_url(self, cluster: Cluster) -> str:
         if self._page.module:
@@ -71,7 +71,7 @@ def clusters(request: HttpRequest, pk: UUID) -> HttpResponse:
     homes = {node.node: node.snapshot for node in report.unclustered}
     homes |= {name: cluster.snapshot for cluster in own for name in cluster.nodes}
 
-    def links(names: list[str]) -> list[NodeLink]:
+    def links(names: list[str]) -> list[LinkedNode]:
         return [graphs.link(name, homes.get(name, "")) for name in names[:NODES_SHOWN]]
 
     breakers = _of_fusions(page) if page.module else _of_clusters(report.unclustered, own, graphs)

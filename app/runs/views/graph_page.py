@@ -102,7 +102,7 @@ class _View:
             "version": self.version,
             "legend": self._colour(boxes),
             "scene": layout.place(scene),
-            "trail": breadcrumbs,
+            "breadcrumbs": breadcrumbs,
             "details": self.chosen
             and nodes.details(self.page, graph, self.chosen, marked, self.node_link),
             "history_url": self.chosen and self.node_link(self.chosen, "run-node-history"),

@@ -88,16 +88,16 @@ def details(
         "source": node.source or _source_in_the_upload(page, node.origin),
         "types": wording.types(node),
         "attributes": list(wording.attributes(node).items()),
-        "takes": [
+        "inputs": [
             (wording.reference(graph, e), graph.nodes[e.source].op, link(e.source))
             for e in inputs[:LISTED]
         ],
-        "feeds": [
+        "consumers": [
             (graph.nodes[n].name or "the graph", graph.nodes[n].op, link(n)) for n in users[:LISTED]
         ],
         "calls": [(graph.nodes[n].name, link(n)) for n in calls[:LISTED]],
-        "more_taken": max(0, len(inputs) - LISTED),
-        "more_fed": max(0, len(users) - LISTED),
+        "more_inputs": max(0, len(inputs) - LISTED),
+        "more_consumers": max(0, len(users) - LISTED),
         "findings": marked.get(number, []),
         "outside": "" if graph.is_hlo else next(outside, ""),
         "inside": "" if graph.is_hlo else next(inside, ""),
