@@ -95,6 +95,8 @@ def clusters(request: HttpRequest, pk: UUID) -> HttpResponse:
             (row, links([row.from_node, *row.through, row.to_node]))
             for row in boundaries[:GROUPS_SHOWN]
         ],
+        groups_shown=GROUPS_SHOWN,
+        nodes_shown=NODES_SHOWN,
         most_touched=max((len(breaker.touched) for breaker in breakers), default=0),
     )
     return render(request, "runs/clusters.html", context)
