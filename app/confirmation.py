@@ -17,9 +17,13 @@ def ask(
     form: forms.BaseForm | None = None,
 ) -> HttpResponse:
     """Returns a form that posts to the same address. `action` is the name of its button."""
-    context = {"question": question, "effects": effects, "button": button, "back": back}
-    context |= {"action": action}
-    status = 422 if form and form.errors else 200
-    return render(
-        request, "confirm.html", {**context, "project": project, "form": form}, status=status
-    )
+    context = {
+        "question": question,
+        "effects": effects,
+        "button": button,
+        "back": back,
+        "action": action,
+        "project": project,
+        "form": form,
+    }
+    return render(request, "confirm.html", context, status=422 if form and form.errors else 200)

@@ -1,6 +1,4 @@
-"""Enforces the upload size limit: on the declared length before the body is read, and on the files
-after.
-"""
+"""Enforces the upload size limit, on the declared length and then on the files that arrived."""
 
 from collections.abc import Iterable
 

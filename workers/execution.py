@@ -37,10 +37,9 @@ def execute_run(
     options = claimed.chosen_options
     with engine.folder() as folder, BlobWriter() as writer:
         upload = _fetch(claimed.upload_blob, folder / "upload")
+        inputs = _fetch(claimed.inputs_blob, folder / "inputs") if claimed.inputs_blob else None
         shared: dict[str, Any] = {
-            "inputs": _fetch(claimed.inputs_blob, folder / "inputs")
-            if claimed.inputs_blob
-            else None,
+            "inputs": inputs,
             "engine": engine,
             "limits": limits or settings.LIMITS,
             "progress": heartbeat.progress,

@@ -108,7 +108,9 @@ class Slot:
         return bool(self._device_problem)
 
     def warm_up(self) -> None:
-        for name in () if self.role == Role.LOGS else ENGINES:
+        if self.role == Role.LOGS:
+            return
+        for name in ENGINES:
             if settings.WARM_ENGINES in ("all", name):
                 self.engine.sibling(name).start()
 

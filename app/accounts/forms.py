@@ -82,7 +82,8 @@ class TypeToConfirmForm(forms.Form):
 
     def __init__(self, expected: str, data: Any) -> None:
         super().__init__(data, label_suffix="")
-        self.expected, self.fields["typed"].label = expected, f"Type {expected} to confirm"
+        self.expected = expected
+        self.fields["typed"].label = f"Type {expected} to confirm"
 
     def clean_typed(self) -> str:
         if self.cleaned_data["typed"] != self.expected:

@@ -37,6 +37,7 @@ class SignInView(LoginView):
                     context, status=429, headers={"Retry-After": seconds}
                 )
         response = super().post(request, *args, **kwargs)
-        for key in limits if response.status_code == 302 else ():
-            throttle.refund(key)
+        if response.status_code == 302:
+            for key in limits:
+                throttle.refund(key)
         return response

@@ -47,10 +47,8 @@ def password(request: HttpRequest) -> HttpResponse:
     """
     user = user_of(request)
     is_linked = bool(settings.OIDC_ISSUER) and user.socialaccount_set.exists()  # type: ignore[attr-defined]
-    came_by_link, has_password = (
-        request.session.get("signed_in_by_link"),
-        user.has_usable_password(),
-    )
+    came_by_link = request.session.get("signed_in_by_link")
+    has_password = user.has_usable_password()
     if is_linked and not has_password and not came_by_link:
         # A password would let the user sign in after the provider has disabled their account.
         return render(request, "accounts/password.html", {"is_linked": True})

@@ -46,7 +46,8 @@ def reduce(file: str, out: Path, inputs: Path | None, **chosen: Any) -> None:
 
     def progress(stage: str, activity: str) -> None:
         nonlocal last_activity
-        if last_activity != (last_activity := activity):
+        if activity != last_activity:
+            last_activity = activity
             click.echo(activity, err=True)
 
     try:

@@ -39,4 +39,7 @@ def create(
 
         project = Project.objects.filter(former_slugs__slug=slug).first()
         project = project or Project.objects.get_or_create(slug=slug, defaults={"name": slug})[0]
-        click.echo(tokens.issue(project, name[:100], not read_only, None, administers or ""))
+        secret = tokens.issue(
+            project, name[:100], can_write=not read_only, administers=administers or ""
+        )
+        click.echo(secret)

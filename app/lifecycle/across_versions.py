@@ -68,7 +68,7 @@ def start(run: Run, user: User | None, toolchains: Iterable[str]) -> None:
     for name in dict.fromkeys(name for name in toolchains if name not in known):
         submit.require_queue_capacity(original.project)
         other = msgspec.structs.replace(original.chosen_options, toolchain=name)
-        submit.rerun(original, user, other, None, True, kind=Run.Kind.VERSION)
+        submit.rerun(original, user, other, inputs=None, keep_inputs=True, kind=Run.Kind.VERSION)
 
 
 def table(run: Run) -> Table:

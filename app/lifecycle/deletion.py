@@ -56,11 +56,8 @@ def _recount(problem: Problem, project: Project) -> None:
     hold if the problem returns.
     """
     sightings = problem.sightings.all()
-    problem.count, problem.first_seen, problem.last_seen = (
-        sightings.count(),
-        sightings.last(),
-        sightings.first(),
-    )
+    problem.count = sightings.count()
+    problem.first_seen, problem.last_seen = sightings.last(), sightings.first()
     if not problem.last_seen and not problem.events.exclude(actor="").exists():
         problem.delete()
         return

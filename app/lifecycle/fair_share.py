@@ -21,9 +21,8 @@ def next_run(waiting: QuerySet[Run], queue: str) -> UUID | None:
 
         def priority(project: int) -> tuple[int, datetime]:
             project_runs = Run.objects.filter(project=project, queue=queue)
-            return running.get(project, 0), project_runs.aggregate(last=Max("started_at"))[
-                "last"
-            ] or _NEVER
+            last_start = project_runs.aggregate(last=Max("started_at"))["last"]
+            return running.get(project, 0), last_start or _NEVER
 
         waiting = waiting.filter(project=min(projects, key=priority))
     return waiting.order_by("created_at").values_list("pk", flat=True).first()

@@ -31,7 +31,13 @@ def start(run: Run, user: User | None, symptom: str = "") -> Run:
         return active
     submit.require_queue_capacity(run.project)
     return submit.rerun(
-        run, user, run.chosen_options, None, True, kind=Run.Kind.REDUCTION, symptom=finding.symptom
+        run,
+        user,
+        run.chosen_options,
+        inputs=None,
+        keep_inputs=True,
+        kind=Run.Kind.REDUCTION,
+        symptom=finding.symptom,
     )
 
 

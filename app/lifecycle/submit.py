@@ -171,6 +171,7 @@ def rerun(
     """Queues a child run of the same upload, with new options and optionally new inputs or logs."""
     options = msgspec.structs.replace(options, budgets={})  # A rerun has no baseline.
     earlier_inputs = run.inputs_blob if keep_inputs else ""
+    is_of_a_log = run.queue == Run.Queue.LOGS and kind == Run.Kind.CHECK
     return _create(
         project=run.project,
         created_by=user,
@@ -184,9 +185,7 @@ def rerun(
         # gone.
         commit=run.commit,
         ordered_at=run.ordered_at,
-        queue=run.queue
-        if run.queue == Run.Queue.LOGS and kind == Run.Kind.CHECK
-        else queues.of_options(options),
+        queue=Run.Queue.LOGS if is_of_a_log else queues.of_options(options),
         upload_blob=run.upload_blob,
         upload_size=run.upload_size,
         inputs_blob=blobs.put(inputs) if inputs else earlier_inputs,

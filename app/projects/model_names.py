@@ -79,10 +79,8 @@ def _move_presences(problem: Problem, old: str, new: str) -> None:
 
 def _move_acceptance(problem: Problem, old: str, new: str) -> None:
     """A merged model has the problem accepted only if each part that had the problem did."""
-    accepted, merged = (
-        set(problem.accepted_for),
-        {old, new} & {*problem.model_names, *problem.accepted_for},
-    )
+    accepted = set(problem.accepted_for)
+    merged = {old, new} & {*problem.model_names, *accepted}
     problem.accepted_for = sorted(accepted - {old, new} | ({new} if merged <= accepted else set()))
     if accepted & merged and not merged <= accepted and problem.status == Problem.Status.ACCEPTED:
         problem.status = Problem.Status.TO_REVIEW

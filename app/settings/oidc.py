@@ -1,5 +1,6 @@
-"""The settings that GRAPHTRIAGE_OIDC_ISSUER adds. django-allauth handles the protocol, but none of its
-pages are served.
+"""The settings that GRAPHTRIAGE_OIDC_ISSUER adds.
+
+django-allauth handles the protocol, but none of its pages are served.
 """
 
 import environ

@@ -98,10 +98,8 @@ def _override(problem: Problem, severity: str, actor: str, reason: str) -> None:
     if severity and not reason:
         raise Invalid("note", "Give a reason for another severity.")
     before = problem.severity
-    problem.override, problem.override_reason = (
-        severity,
-        history.as_note(reason) if severity else "",
-    )
+    problem.override = severity
+    problem.override_reason = history.as_note(reason) if severity else ""
     problem.rank = problem.severity.rank
     history.add(
         problem,

@@ -24,11 +24,22 @@ def announce(event: str, problem: Problem, run: Run) -> None:
     text = f"{HEADLINES[event]} in <{run_url}|{_escape(run.name)}> {_escape(where)}".strip()
     details = {
         "project": webhook.project.slug,
-        "problem": {"id": problem.pk, "url": problem_url, "severity": problem.severity}
-        | {"title": problem.title, "rule": problem.rule, "fingerprint": problem.fingerprint}
-        | {"fingerprint_v2": problem.fingerprint_v2},
-        "run": {"id": str(run.pk), "url": run_url, "name": run.name}
-        | {"branch": run.branch, "commit": run.commit},
+        "problem": {
+            "id": problem.pk,
+            "url": problem_url,
+            "severity": problem.severity,
+            "title": problem.title,
+            "rule": problem.rule,
+            "fingerprint": problem.fingerprint,
+            "fingerprint_v2": problem.fingerprint_v2,
+        },
+        "run": {
+            "id": str(run.pk),
+            "url": run_url,
+            "name": run.name,
+            "branch": run.branch,
+            "commit": run.commit,
+        },
     }
     outbox.add(webhook, event, f"{text}: <{problem_url}|{_escape(problem.title)}>", **details)
 

@@ -1,6 +1,5 @@
 """Sends the outbox's messages: at least once, signed, and only to hosts that the operator allows."""
 
-import hashlib
 import hmac
 import json
 import re
@@ -54,10 +53,8 @@ def why_forbidden(url: str) -> str:
 
 
 def signature(secret: str, timestamp: str, body: bytes) -> str:
-    return (
-        "v1="
-        + hmac.new(secret.encode(), f"{timestamp}.".encode() + body, hashlib.sha256).hexdigest()
-    )
+    signed = f"{timestamp}.".encode() + body
+    return "v1=" + hmac.digest(secret.encode(), signed, "sha256").hex()
 
 
 def send_due() -> None:
@@ -85,8 +82,9 @@ def _attempt(delivery: Delivery) -> None:
             return
         row.update(attempts=attempts, due_at=until)
     result = _send(delivery)
-    now, waits = timezone.now(), RETRY_SECONDS[attempts - 1 : attempts] if result.may_retry else ()
-    due_at = now + max(timedelta(seconds=waits[0]), result.pause) if waits else None
+    now, due_at = timezone.now(), None
+    if result.may_retry and attempts <= len(RETRY_SECONDS):
+        due_at = now + max(timedelta(seconds=RETRY_SECONDS[attempts - 1]), result.pause)
     with transaction.atomic():
         webhook.update(next_send_at=now + max(SPACING, result.pause))
         row.update(is_sent=result.is_sent, outcome=result.outcome[:200], due_at=due_at)
@@ -104,7 +102,7 @@ def _requested_pause(retry_after: str) -> timedelta:
 def _send(delivery: Delivery) -> SendResult:
     webhook = delivery.webhook
     if reason := why_forbidden(webhook.url):
-        return SendResult(False, False, reason)
+        return SendResult(is_sent=False, may_retry=False, outcome=reason)
     body, timestamp = json.dumps(delivery.body).encode(), str(int(time.time()))
     headers = {
         "Content-Type": "application/json",
@@ -124,7 +122,9 @@ def _send(delivery: Delivery) -> SendResult:
         ) as response:
             status, retry_after = response.status_code, response.headers.get("Retry-After", "")
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        return SendResult(False, True, f"No answer ({type(error).__name__}).")
+        return SendResult(
+            is_sent=False, may_retry=True, outcome=f"No answer ({type(error).__name__})."
+        )
     redirected = " Redirects are not followed." * (300 <= status < 400)
     may_retry = status >= 500 or status in (408, 429)
     pause = _requested_pause(retry_after) if may_retry else timedelta()

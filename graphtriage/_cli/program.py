@@ -153,14 +153,12 @@ def _passing_signals(
         if has_own_session and number not in (signal.SIGUSR1, signal.SIGUSR2):
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(child.pid, number)
-        elif number not in (
-            signal.SIGINT,
-            signal.SIGQUIT,
-        ):  # A terminal sends those to the program too.
+        elif number not in (signal.SIGINT, signal.SIGQUIT):
+            # A terminal sends those two to the program itself.
             child.send_signal(number)
 
-    numbers = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGWINCH"]
-    before = {n: signal.signal(n, handle) for n in (getattr(signal, name) for name in numbers)}
+    names = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGWINCH"]
+    before = {n: signal.signal(n, handle) for n in (getattr(signal, name) for name in names)}
     try:
         yield
     finally:

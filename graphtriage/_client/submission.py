@@ -107,12 +107,14 @@ class Submission:
         return report
 
     def _poll(self, deadline: float) -> None:
-        pause, activity = FIRST_POLL_SECONDS, ""
+        pause, last_activity = FIRST_POLL_SECONDS, ""
         while True:
             self.run = self.client.run(self.run["id"])
             if self.run["status"] not in ("queued", "running") or time.monotonic() > deadline:
                 return
-            if activity != (activity := self.run["activity"] or self.run["status"]):
+            activity = self.run["activity"] or self.run["status"]
+            if activity != last_activity:
+                last_activity = activity
                 self.say(f"{self.file}: {activity}")
             time.sleep(pause)
             pause = min(pause * 1.3, LAST_POLL_SECONDS)

@@ -174,10 +174,8 @@ def _size_of(tensor: Any) -> int:
 
 def _unique(name: str, renamed: dict[str, str]) -> str:
     """Returns a node name for a variable that is the same in every trace of its function."""
-    stem, taken = (
-        "variables/" + re.sub(r"[^\w./-]", "_", name, flags=re.ASCII),
-        set(renamed.values()),
-    )
+    stem = "variables/" + re.sub(r"[^\w./-]", "_", name, flags=re.ASCII)
+    taken = set(renamed.values())
     names = (f"{stem}_{number}" if number else stem for number in itertools.count())
     return next(name for name in names if name not in taken)
 

@@ -15,6 +15,7 @@ from app.runs.views.run_page import RunPage
 from app.runs.views.versions import GraphVersion
 from compiler_core.graph.index import MAIN
 from compiler_core.graph.nodes import locate
+from compiler_core.report import Finding
 from compiler_core.view import clusters, layout, neighbourhood
 from compiler_core.view.outline import Outline
 from compiler_core.view.scene import Box, Scene
@@ -109,18 +110,7 @@ class _View:
             "cluster": self.membership.get(self.chosen or MAIN),
             "hit_count": len(hits),
             "hits": [(graph.nodes[n], self.node_link(n)) for n in hits[:HITS_LISTED]],
-            "marked": [
-                (
-                    finding,
-                    [(graph.nodes[n].name, self.node_link(n)) for n in numbers[:MARKED_LISTED]],
-                )
-                for finding in self.page.findings
-                if (
-                    numbers := [
-                        n for n, found in marked.items() if any(f is finding for f in found)
-                    ]
-                )
-            ],
+            "marked": self._nodes_by_finding(marked),
             "functions": [
                 (graph.nodes[function].name, sizes[function], self.node_link(function))
                 for function in sorted(sizes, key=lambda f: -sizes[f])[:FUNCTIONS_LISTED]
@@ -130,6 +120,18 @@ class _View:
             "in_scope": self.link(near=None),
             "coloured": self.link(colour=None if self.query.get("colour") else "clusters"),
         }
+
+    def _nodes_by_finding(
+        self, marked: nodes.Marked
+    ) -> list[tuple[Finding, list[tuple[str, str]]]]:
+        """Returns each finding that marks nodes here, with the names and URLs of the first few."""
+        listed = []
+        for finding in self.page.findings:
+            numbers = [n for n, found in marked.items() if any(f is finding for f in found)]
+            links = [(self.graph.nodes[n].name, self.node_link(n)) for n in numbers[:MARKED_LISTED]]
+            if links:
+                listed.append((finding, links))
+        return listed
 
     def _neighbourhood(self) -> tuple[Scene, dict[int, Box], list[tuple[str, str]]]:
         assert self.chosen
@@ -180,9 +182,7 @@ class _View:
         return [(each.label, self._enter(each)) for each in groups]
 
     def _hits(self) -> list[int]:
-        """Returns the nodes of the chosen cluster, or else those that match the search, exact ones
-        first.
-        """
+        """Returns the chosen cluster's nodes, or else the search's matches, exact ones first."""
         graph, text = self.graph, self.query.get("q", "").strip().lower()
         # An error message names a tensor or a control input, and not its node.
         text = re.sub(r"^[\^%]|:\d+$", "", text)

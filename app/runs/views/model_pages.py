@@ -61,6 +61,12 @@ def _detail(request: HttpRequest, project: Project, name: str) -> HttpResponse:
         for key, quantity in growth.QUANTITIES.items()
     }
     shown = {key: growth.QUANTITIES[key] for key, plot in plots.items() if plot}
+
+    def cells(build: Build) -> list[tuple[str, str]]:
+        return [
+            (q.noun, phrases.measure(build.measures.get(key), q.unit)) for key, q in shown.items()
+        ]
+
     context: dict[str, Any] = {
         "project": project,
         "name": name,
@@ -68,16 +74,7 @@ def _detail(request: HttpRequest, project: Project, name: str) -> HttpResponse:
         "branch": branch,
         "branches": list(dict.fromkeys([usual, branch, *branches])),
         "plots": list(filter(None, plots.values())),
-        "rows": [
-            (
-                b,
-                [
-                    (q.noun, phrases.measure(b.measures.get(key), q.unit))
-                    for key, q in shown.items()
-                ],
-            )
-            for b in reversed(builds)
-        ],
+        "rows": [(build, cells(build)) for build in reversed(builds)],
     }
     return render(request, "runs/model.html", context)
 
