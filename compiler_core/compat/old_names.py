@@ -186,7 +186,11 @@ OLD_NAMES: dict[str, dict[str, str]] = {
         REST: "compiler_core.engines.hlo.analysis.reducers",
         "has_one_answer": "is_order_independent",
     },
-    "compiler_core.engines.hlo.rounding": {REST: "compiler_core.engines.hlo.transforms.perturb"},
+    "compiler_core.engines.hlo.rounding": {
+        REST: "compiler_core.engines.hlo.transforms.perturb",
+        "NEEDS_ITS_TYPES": "compiler_core.engines.hlo.transforms.widening:",
+        "widened": "compiler_core.engines.hlo.transforms.widening:",
+    },
     "compiler_core.engines.hlo.route_changes": {
         REST: "compiler_core.engines.hlo.analysis.roundtrip_diff"
     },

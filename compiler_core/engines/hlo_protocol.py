@@ -6,6 +6,9 @@ from typing import Literal, TypedDict
 
 from .protocol import BufferGroup, Distance, Fed, Probe, Probed, Probing, XlaPass
 
+# XLA's older CPU emitters compile unfused ops in a fifth of the time that the MLIR ones take. A version
+# that no longer has them ignores the option.
+OLDER_EMITTERS_FLAG = "--xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters"
 PADDER = "dynamic_padder"
 GPU_COMPILER = "jax-cuda-pjrt"  # Among the engine's versions, if it can compile for a virtual GPU.
 # The most host devices that a module is executed on, and that it is compiled for.
@@ -308,6 +311,7 @@ class SizeRun(TypedDict):
     no_static_build: str
     several_answers: bool
     computed_sizes: list[int]
+    was_poisoned: bool  # Whether any padding was filled with other values.
     untested: str  # Why the poison shows nothing, where there is no static build.
     problem: Problem | None
     shapes: list[list[int]]

@@ -19,6 +19,7 @@ from ..hlo.transforms import (
     mixed_products,
     perturb,
     reorder,
+    widening,
     wrapper,
 )
 from ..hlo_protocol import (
@@ -83,9 +84,10 @@ class ModuleCompile:
         build, count = self.build, self.device_count
         if target := build.get("virtual_gpu"):
             return virtual_gpu.devices(target, count)
-        return list(
-            jaxlib_api.start(build["device"], build["without_tf32"], count).devices()[:count]
+        client = jaxlib_api.start(
+            build["device"], build["without_tf32"], count, build["optimise_code"]
         )
+        return list(client.devices()[:count])
 
     def _compile(self, devices: list[Any]) -> Any:
         self._reach("compile")
@@ -154,7 +156,7 @@ class ModuleCompile:
         module = reorder.with_scatters_reversed(module) if self.build.get("reordered") else module
         module = perturb.rounded(module, up=ulps > 0) if abs(ulps) > 1 else module
         if self.build["form"] == "widened":
-            wide = perturb.widened(
+            wide = widening.widened(
                 module, self.build.get("narrowed", False), (ulps > 1) - (ulps < -1)
             )
             if wide is None:

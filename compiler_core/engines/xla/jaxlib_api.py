@@ -19,7 +19,7 @@ from jaxlib import _hlo, _jax
 
 from .. import cuda
 from ..hlo.ir.module import Module
-from ..hlo_protocol import Build, Problem
+from ..hlo_protocol import OLDER_EMITTERS_FLAG, Build, Problem
 
 # What jaxlib raises when XLA rejects something.
 REJECTIONS = (RuntimeError, ValueError, IndexError)
@@ -66,7 +66,9 @@ def to_stablehlo(module: Module | str) -> bytes:
     return bytes(_jax.mlir.hlo_to_stablehlo(parse(str(module)).as_serialized_hlo_module_proto()))
 
 
-def start(device: str, without_tf32: bool = False, host_devices: int = 1) -> Any:
+def start(
+    device: str, without_tf32: bool = False, host_devices: int = 1, optimise_code: bool = True
+) -> Any:
     """Starts and returns the backend, in this child only.
 
     Raises RuntimeError if the device is absent.
@@ -75,6 +77,8 @@ def start(device: str, without_tf32: bool = False, host_devices: int = 1) -> Any
         os.environ["XLA_FLAGS"] = GPU_FLAGS + f" {WITHOUT_TF32_FLAGS}" * without_tf32
     else:
         xla_bridge._plugins_registered = True  # Loading the GPU's would slow each call down.
+        if not optimise_code:
+            os.environ["XLA_FLAGS"] = OLDER_EMITTERS_FLAG
     if host_devices > 1:
         jax.config.update("jax_num_cpu_devices", host_devices)
     if without_tf32:

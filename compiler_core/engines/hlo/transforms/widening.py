@@ -1,30 +1,93 @@
-"""Makes a half-precision module compute in float32."""
+"""Makes a module compute in wider types: float32 for half precision, or float64."""
 
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
+from typing import Callable
 
-from ..ir.builder import Builder, edit_module
+from ..ir import ops
+from ..ir.builder import Builder, edit_module, fresh_name
 from ..ir.module import Instruction, Module
 from ..ir.shapes import Shape
+from .perturb import TWO_ULPS
+
+# The results of these ops depend on the bit width, so their types cannot be widened.
+NEEDS_ITS_TYPES = (
+    "bitcast-convert",
+    "custom-call",
+    "stochastic-convert",
+    "rng-bit-generator",
+    "topk",
+)
+SUMMING = frozenset({"convolution", "dot"})
+COMPUTING = ops.ELEMENTWISE | SUMMING | {"iota", "reduce", "reduce-window", "scatter"}
 
 
 def in_float32(module: Module) -> Module:
     """Replaces every narrower floating-point type. XLA rejects the result if an op needs the width."""
 
     def edit(builder: Builder, old: Instruction, _: list[Instruction]) -> Instruction | None:
-        wide = _wide(old.shape)
-        if wide == old.shape:
-            return None
-        if old.opcode == "constant":
-            return builder.add("convert", wide, builder.keep(old))
-        old.attrs.pop("algorithm", None)
-        return builder.keep(replace(old, shape=wide))
+        wide = _retyped(old.shape, _at_least_single)
+        return None if wide == old.shape else _with_shape(builder, old, wide)
 
     return replace(edit_module(module, edit), attrs={})
 
 
-def _wide(shape: Shape) -> Shape:
+def widened(module: Module, narrowed: bool = False, direction: int = 0) -> Module | None:
+    """Returns the module in double precision, or None if an op depends on the bit width.
+
+    If `narrowed`, each float32 value is still rounded to float32, though float64 kernels compute it, and
+    each sum is moved in `direction` by what adding its terms in float32 may lose. Complex values cannot
+    be rounded so, and a module that has one gives None.
+    """
+    if any(instruction.opcode in NEEDS_ITS_TYPES for instruction in module.instructions()):
+        return None
+    if narrowed and any(found.shape.dtype == "c64" for found in module.instructions()):
+        return None
+    edit = partial(_widen_and_round, direction=direction) if narrowed else _in_float64
+    return replace(edit_module(module, edit), attrs={})
+
+
+def _widen_and_round(
+    builder: Builder, old: Instruction, operands: list[Instruction], direction: int
+) -> Instruction:
+    wide = _in_float64(builder, old, operands)
+    if old.shape.dtype != "f32" or old.opcode not in COMPUTING:
+        return wide
+    if direction and old.opcode in SUMMING and all(each.shape.is_float for each in operands):
+        # The error of a sum goes by the size of its terms, even where they cancel.
+        sizes = [builder.add("abs", each.shape, each).name for each in operands]
+        bound = builder.keep(replace(wide, name=fresh_name(old.name), operands=sizes))
+        step = builder.filled(wide.shape, direction * TWO_ULPS["f32"])
+        wide = builder.add(
+            "add", wide.shape, wide, builder.add("multiply", wide.shape, bound, step)
+        )
+    return builder.add("reduce-precision", wide.shape, wide, exponent_bits="8", mantissa_bits="23")
+
+
+def _in_float64(builder: Builder, old: Instruction, _: list[Instruction]) -> Instruction:
+    return _with_shape(builder, old, _retyped(old.shape, _double))
+
+
+def _with_shape(builder: Builder, old: Instruction, wide: Shape) -> Instruction:
+    if old.opcode == "constant" and wide.dtype != old.shape.dtype:
+        # The literal is the shortest text that rounds to the narrow value, not its exact digits.
+        return builder.add("convert", wide, builder.keep(old))
+    old.attrs.pop("algorithm", None)
+    return builder.keep(replace(old, shape=wide))
+
+
+def _retyped(shape: Shape, of_an_array: Callable[[Shape], Shape]) -> Shape:
     if shape.is_tuple:
-        return shape._replace(elements=tuple(map(_wide, shape.elements)))
+        return shape._replace(elements=tuple(_retyped(e, of_an_array) for e in shape.elements))
+    return of_an_array(shape)
+
+
+def _at_least_single(shape: Shape) -> Shape:
     return shape._replace(dtype="f32", layout="") if shape.is_float and shape.bits < 32 else shape
+
+
+def _double(shape: Shape) -> Shape:
+    dtype = "c128" if shape.dtype.startswith("c") else "f64" if shape.is_float else shape.dtype
+    return shape._replace(dtype=dtype, layout="")
