@@ -147,3 +147,15 @@ def test_a_signature_may_return_one_of_its_inputs(check, tmp_path, returned, fou
         outputs = {name: inputs[name] if name == "key" else inputs["x"] * 2 for name in returned}
         v1.saved_model.simple_save(session, str(tmp_path / "model"), inputs, outputs)
     assert rules(check(tmp_path / "model")) == found
+
+
+def test_one_function_exported_at_two_shapes_is_run_at_both(check, tmp_path):
+    function = tf.function(lambda x: tf.tanh(x) * 2)
+    shapes = {"narrow": [1, 8], "narrow_again": [1, 8], "wide": [3, 64]}
+    signatures = {
+        name: function.get_concrete_function(tf.TensorSpec(shape, name="x"))
+        for name, shape in shapes.items()
+    }
+    tf.saved_model.save(tf.Module(), tmp_path / "model", signatures)
+    report = check(tmp_path / "model")
+    assert {t.name: t.fed[0].shape for t in report.targets} == {"narrow": [1, 8], "wide": [3, 64]}

@@ -61,9 +61,13 @@ def computation_key(flow: Dataflow, found: Roots) -> str:
     Every Keras export has two such signatures.
     """
     ends = [tensor.node for tensor in found.outputs.values()] + found.steps
-    nodes = ancestors(ends, set(found.inputs.values()))
+    inputs = set(found.inputs.values())
+    nodes = ancestors(ends, inputs)
+    # The inputs count too, with their shapes, and are numbered in the order of their first use.
+    used = (tensor.node for node in nodes for tensor in node.inputs if tensor in inputs)
+    nodes = list(dict.fromkeys([*nodes, *used]))
     ports = [(nodes.index(tensor.node), tensor.port) for tensor in found.outputs.values()]
-    fed = {tensor.node for tensor in found.inputs.values()}
+    fed = {tensor.node for tensor in inputs}
     asks_for_xla = bool(xla_marks.regions(with_functions(nodes)))
     return f"{ports}{asks_for_xla}{_digest(flow, nodes, fed, {})}"
 
