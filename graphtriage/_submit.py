@@ -92,7 +92,7 @@ def _client(url: str = "", token: str = "", project: str = "") -> Client:
 
 
 def _name_of(path: Path) -> str:
-    return readable(os.path.basename(os.path.abspath(path)))
+    return readable(os.path.basename(os.path.abspath(path)))[-200:]
 
 
 def _finish(

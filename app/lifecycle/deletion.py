@@ -58,7 +58,8 @@ def _recount(problem: Problem, project: Project) -> None:
     sightings = problem.sightings.all()
     problem.count = sightings.count()
     problem.first_seen, problem.last_seen = sightings.last(), sightings.first()
-    if not problem.last_seen and not problem.events.exclude(actor="").exists():
+    decisions = problem.events.exclude(actor="").exclude(subject="runs")
+    if not problem.last_seen and not decisions.exists():
         problem.delete()
         return
     problem.last_seen_at = problem.last_seen.at if problem.last_seen else problem.last_seen_at

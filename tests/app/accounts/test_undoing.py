@@ -105,6 +105,13 @@ def test_an_acceptance_follows_a_rename_after_its_run_was_deleted(project, signe
     assert gate.judge(team.build(project, "wrong", commit="c")).passed
 
 
+def test_a_rename_does_not_keep_a_problem_alive_after_its_last_run(project, signed_in):
+    failed, admin = team.build(project, "wrong"), signed_in("admin")
+    admin.post(f"{SETTINGS}rename-model/?name=resnet", {"new_name": "encoder"})
+    admin.post(f"/runs/{failed.pk}/delete/")
+    assert not project.problems.exists()
+
+
 def test_a_merge_must_be_asked_for_and_widens_no_acceptance(project):
     for name in ("a", "b"):
         team.build(project, "wrong", name=name)
