@@ -19,7 +19,7 @@ from compiler_core.rules import in_context
 from compiler_core.rules.messages import Judged
 from compiler_core.rules.team import TeamRule
 from compiler_core.sandbox import Engine, toolchains
-from compiler_core.stages import backends, captures, models, padding_test, recompiles
+from compiler_core.stages import backends, captures, models, padding_effect, recompiles
 from compiler_core.stages.context import KeepSnapshot, Progress
 from compiler_core.stages.log import check as check_logs
 from compiler_core.stages.log import reproduction
@@ -101,7 +101,7 @@ def diagnose(
 
         histories += [history for each in contents.captures for history in each.observed]
         histories += [history for context in contexts.values() for history in context.histories]
-        recompiled = recompiles.check(report, histories, partial(padding_test.run, checks))
+        recompiled = recompiles.check(report, histories, partial(padding_effect.run, checks))
         logged = recompiles.without_their_warnings(logged, histories)
         gaps = [*captures.describe(report, contents), *_files_not_checked(contents)]
 

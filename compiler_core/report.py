@@ -406,7 +406,7 @@ class OtherRun(Struct, kw_only=True):
 
     label: str
     batch: int | None
-    status: str  # "match", "differs", "failed" or "not run".
+    status: str  # "match", "shape-only", "differs", "failed" or "not run".
     reason: str = ""
     recompiles: int = 0  # How many XLA compilations this execution triggered.
     compile_seconds: float = 0.0

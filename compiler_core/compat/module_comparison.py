@@ -9,7 +9,13 @@ from compiler_core.evidence import Evidence
 from compiler_core.report import OutputCheck, PassOutcome
 from compiler_core.stages.differential import bisect, compare, tolerance
 from compiler_core.stages.differential.classify import classify
-from compiler_core.stages.differential.runner import UNEDITED, Explanation, Key, NotRun
+from compiler_core.stages.differential.runner import (
+    RAN_CORRECTLY,
+    UNEDITED,
+    Explanation,
+    Key,
+    NotRun,
+)
 from compiler_core.stages.hlo import other_inputs
 from compiler_core.stages.hlo.runner import TRIAL, ModuleRunner, measurement, output_of
 from compiler_core.stages.hlo.unit import CompilationUnit, ModuleRun
@@ -132,4 +138,4 @@ def blame(
     runner = ModuleRunner(subject, passes, None)
     job = subject.context.job
     if faulty := bisect.find(job, runner.passes(), lambda names: cures(runner.build(names))):
-        runner.attribute(evidence, faulty, "")
+        runner.attribute(evidence, faulty, "", RAN_CORRECTLY)

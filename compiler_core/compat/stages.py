@@ -44,7 +44,7 @@ def make_runs(study: CheckContext, program: Program, folder: str) -> runs.Initia
 def execute_graph(
     study: CheckContext, runs: runs.InitialRuns, compilation: Compilation
 ) -> set[int]:
-    return execute.run(study, runs, compilation, known_pass_of(study))
+    return execute.run(study, runs, compilation, known_pass_of(study)).differing
 
 
 def ahead(self: GraphExecutor, lane: Job) -> GraphExecutor:

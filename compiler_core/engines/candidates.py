@@ -7,7 +7,7 @@ import runpy
 import sys
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -27,14 +27,14 @@ def save(folder: Path, graph: bytes, values: dict[str, Any]) -> str:
     return digest.hexdigest()
 
 
-def save_arrays(path: Path, arrays: dict[str, Any]) -> None:
-    """Writes an .npz file.
+def save_arrays(path: Path | IO[bytes], arrays: dict[str, Any]) -> None:
+    """Writes an .npz file, whose bytes depend on the arrays alone.
 
     `numpy.savez` would fail on an array that is named like one of its parameters.
     """
     with zipfile.ZipFile(path, "w") as archive:
         for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as file:
                 np.lib.format.write_array(file, _plain(np.asarray(array)), allow_pickle=False)
 
 

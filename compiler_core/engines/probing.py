@@ -11,13 +11,12 @@ import io
 import itertools
 import math
 import time
-import zipfile
 from pathlib import Path
 from typing import Any, Callable, Dict, NamedTuple, Sequence
 
 import numpy as np
 
-from . import probe_values
+from . import candidates, probe_values
 from .protocol import Distance, ExportedInputs, Failure, InputRole, Probe, ProbeResult
 from .snapshots import Store
 
@@ -118,14 +117,8 @@ def export(
 
 
 def _npz(arrays: Named) -> bytes:
-    # numpy.savez takes the names as keywords, so an input could not be called "file".
     content = io.BytesIO()
-    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, array in arrays.items():
-            # The format lacks bfloat16 and the narrower types. `--inputs` converts them back.
-            plain = array.astype(np.float32) if array.dtype.kind not in "biufc" else array
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
-                np.save(member, plain)
+    candidates.save_arrays(content, arrays)
     return content.getvalue()
 
 

@@ -1,7 +1,4 @@
-"""The JSON that passes between the supervisor and an engine. The supervisor validates what it reads.
-
-The rest of Graphtriage imports only this, `hlo_protocol` and `wire` from the package.
-"""
+"""The JSON that passes between the supervisor and an engine. The supervisor validates what it reads."""
 
 from __future__ import annotations
 

@@ -186,7 +186,7 @@ def _speed(report: Report) -> Decision:
         return CheckStatus.NOT_CHECKED, "there is no time without XLA to compare with"
     return (
         CheckStatus.PASSED,
-        "no loss of 0.2 ms or more a step was shown, against running without XLA",
+        "no step was shown to take both a quarter and 0.2 ms longer than without XLA",
     )
 
 

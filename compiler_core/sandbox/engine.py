@@ -128,5 +128,6 @@ class Engine:
             job = Job(parent, folder, Limits(seconds=60), True, lambda: False)
             outcome = job.call("selftest", {"canary": str(canary)}, list[str])
             if not outcome.finished:
-                return outcome.last_words().rpartition("\n")[2].removeprefix("OSError: ")
+                said = outcome.last_words().rpartition("\n")[2].removeprefix("OSError: ")
+                return said or f"its self-test ended with {outcome.how_it_died()}"
         return "a test child could " + ", ".join(outcome.observed) if outcome.observed else ""

@@ -28,6 +28,8 @@ def describe(report: Report, contents: Contents) -> list[Judged]:
             message = f"{what[:200]} was skipped: {why[:300].rstrip('.')}."
             identity = [fingerprint.mask(what)]
             found.append(Evidence(Event.NOT_CAPTURED, message, gist=what, identity=identity))
+        if (more := len(capture.skipped) - MAX_SKIPPED) > 0:
+            report.notes.append(f"The capture skipped {more:,} more, which are not listed.")
     is_empty = contents.captures and not (
         found or contents.graphs or contents.modules or contents.gaps
     )

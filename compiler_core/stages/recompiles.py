@@ -42,6 +42,10 @@ def check(report: Report, histories: Sequence[History], test_padding: PaddingTes
             row.padding, row.padding_note = tested.get(key, (Padding.NOT_TESTED, TOO_MANY_TO_TEST))
         judged += in_context.ruled(_evidence(row, history, compiles, causes))
     report.compiles.sort(key=lambda row: not row.is_excessive)
+    if len(report.compiles) > MAX_ROWS:
+        report.notes.append(
+            f"The compiles of only {MAX_ROWS} of {len(report.compiles):,} functions are listed."
+        )
     del report.compiles[MAX_ROWS:]
     if count := sum(history.eager_count for history in _most_telling(histories)):
         seconds = sum(history.eager_seconds for history in _most_telling(histories))

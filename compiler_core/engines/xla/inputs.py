@@ -11,6 +11,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
+from .. import perturbation
 from ..distance import is_inexact
 from ..hlo.analysis.input_constraints import Constraint
 from ..hlo_protocol import FIRST_STYLE, Case, Value
@@ -88,14 +89,7 @@ def perturbed(value: Any, ulps: int, precision: str, seed: int) -> Any:
     if not ulps or not is_inexact(value) or not value.size:
         return value
     step = ulps * max(2 * ULPS[precision], float(ml_dtypes.finfo(value.dtype).eps))
-    signs = np.random.default_rng(seed).choice([-1.0, 1.0], min(value.size, BLOCK))
-    moved, factors = np.array(value).reshape(-1), 1 + min(abs(step), 0.5) * np.sign(step) * signs
-    with np.errstate(all="ignore"):
-        for start in range(0, moved.size, BLOCK):
-            block = moved[start : start + BLOCK]
-            wide = block.astype(np.complex128 if value.dtype.kind == "c" else np.float64)
-            block[:] = (wide * factors[: block.size]).astype(value.dtype)
-    return moved.reshape(value.shape)
+    return perturbation.scaled(value, max(-0.5, min(step, 0.5)), np.random.default_rng(seed))
 
 
 def _sizes(parameter: Value) -> list[int]:

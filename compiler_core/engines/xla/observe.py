@@ -11,7 +11,7 @@ from ..hlo.transforms import expose_values, widening
 from ..hlo_protocol import Case
 from ..observe_protocol import Observed, Watch
 from . import arrays, inputs
-from .run import ModuleRun
+from .run import ModuleExecutor
 
 
 def run(call: Call) -> Observed:
@@ -20,7 +20,7 @@ def run(call: Call) -> Observed:
     return observer.found
 
 
-class _Observer(ModuleRun):
+class _Observer(ModuleExecutor):
     """A run in which the module returns the watched values after its own results."""
 
     def __init__(self, call: Call) -> None:
@@ -64,7 +64,7 @@ class _Observer(ModuleRun):
             listed = [values.get(node) for node in range(max(values) + 1)]
             arrays.write(self.call.folder / observing.VALUES, listed)
         self.found["values"] = observing.summaries(values, reference, arrays.dtype_name)
-        self.found["has_generated_values"] = bool(self._generated(case))
+        self.found["has_generated_values"] = bool(self._generated(case) or self.survey["elided"])
         if self.watch["vary_inputs"] and self._generated(case):
             runs = self._on_other_inputs(executable, case)
             self.found["nans_on_other_inputs"] = observing.nans_in(runs)

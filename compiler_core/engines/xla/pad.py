@@ -74,6 +74,7 @@ class _Padder:
             no_static_build="",
             several_answers=False,
             computed_sizes=[],
+            was_poisoned=False,
             untested="",
             problem=None,
             shapes=[],
@@ -132,6 +133,7 @@ class _Padder:
         plain, tried["shapes"] = bounded.execute(executable, self.survey, values, sizes)
         # A module that turns its own padding back into data may rely on what the padding held.
         is_sure = static and not static.build.exposes_padding and self.poisoned
+        tried["was_poisoned"] = bool(sizes or is_sure)
         for kind, leak in self._leaks(self.poisoned if is_sure else executable, tried, values):
             tried["leaks"].append(leak)
             tried["poisons"].append(kind)

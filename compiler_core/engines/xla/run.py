@@ -28,13 +28,13 @@ STYLES_AGAINST_NANS: tuple[Style, ...] = ("two classes", "positive")
 
 
 def run(call: Call) -> Running:
-    module_run = ModuleRun(call)
+    executor = ModuleExecutor(call)
     try:
-        module_run.run()
+        executor.run()
     except Rejected as rejected:
-        if not module_run.observed["obstacles"] or recorder.STOPPED not in str(rejected):
-            module_run.observed["problem"] = jaxlib_api.problem(rejected)
-    return module_run.observed
+        if not executor.observed["obstacles"] or recorder.STOPPED not in str(rejected):
+            executor.observed["problem"] = jaxlib_api.problem(rejected)
+    return executor.observed
 
 
 def _first_rows(output: Any) -> Any:
@@ -51,7 +51,7 @@ def _restyled(case: Case, style: Style) -> Case:
     return restyled
 
 
-class ModuleRun(ModuleCompile):
+class ModuleExecutor(ModuleCompile):
     first_seconds = 0.0
 
     def run(self) -> None:

@@ -26,6 +26,15 @@ class Results:
     differing: set[int] = field(default_factory=set)  # Wrong or undecided, on the run's own device.
     probes: dict[int, list[ProbeCheck]] = field(default_factory=dict)
 
+    @property
+    def shape_only(self) -> set[int]:
+        """The trials in which no value could be compared."""
+        return {
+            trial
+            for trial, rows in self.rows.items()
+            if all(row.status is OutputStatus.SHAPE_ONLY for row in rows)
+        }
+
 
 def compare_logits(outputs: Comparison) -> Comparison | None:
     """Compares what goes into each saturated output, such as a softmax, which could hide a fault."""

@@ -62,6 +62,11 @@ class Comparison:
     def matches_without(self, disabled: Sequence[str], key: Key) -> bool:
         return self.matches_in(self.rerun_without(disabled), key)
 
+    def is_right_in(self, rerun: Measurement, trials: Collection[int]) -> bool:
+        """True if the rerun completed these trials, and gave results of which none is wrong."""
+        has_results = rerun.distances and rerun.completed.issuperset(trials)
+        return bool(has_results) and not self.wrong(rerun.distances)
+
     def output_checks(self) -> dict[Key, OutputCheck]:
         """Returns the report's row for each output."""
         return {key: self._row(key, found) for key, found in self.runner.distances().items()}

@@ -14,6 +14,7 @@ from compiler_core.stages.differential.compare import Comparison, describe
 from compiler_core.stages.differential.runner import Explanation, Key, NotRun, Perturbation, Runner
 
 PRECISION = "float32"  # In half precision, rounding alone moves a result too far to tell.
+NOT_RUN = "It did not run in float64, so a fault that both float32 runs share would not show."
 
 
 def compare_with_float64(outputs: Comparison) -> None:
@@ -28,6 +29,8 @@ def compare_with_float64(outputs: Comparison) -> None:
     ]
     wide = runner.against_float64() if keys else NotRun()
     if isinstance(wide, NotRun):
+        if wide.failed:
+            runner.context.report.notes.append(NOT_RUN)
         return
     errors = {key: tolerance.effect_of(wide.distances()[key]) for key in keys}
     suspects = [

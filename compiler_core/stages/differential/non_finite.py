@@ -64,17 +64,15 @@ def _report_only_nans(runner: Runner, keys: list[Key], search: "_Search") -> Non
     evidence = Evidence(CheckEvent.ONLY_NANS, message, gist="only NaNs")
     if not search.hazards:
         evidence.message = "\n".join([message, *search.excuses])
-        evidence.workaround = GIVE_INPUTS if _has_generated_values(runner) else ""
+        evidence.workaround = GIVE_INPUTS if _has_generated_values(runner, keys) else ""
     elif first := search.hazards[0].first_node:
         evidence.headline = f"Every result is NaN, from {first.op} '{first.name}' on"
         evidence.headline += ", so no values could be compared"
     runner.context.evidence.append(evidence)
 
 
-def _has_generated_values(runner: Runner) -> bool:
-    report = runner.context.report
-    origins = {fed.origin for target in report.targets for fed in target.fed}
-    return "generated" in report.variables or not origins <= {"given values"}
+def _has_generated_values(runner: Runner, keys: list[Key]) -> bool:
+    return not all(runner.output(key).has_user_inputs for key in keys)
 
 
 def _labels(runner: Runner, keys: list[Key]) -> str:
@@ -120,7 +118,7 @@ class _Search:
     def report_untraced(self) -> None:
         runner, keys = self.flow.runner, list(self.flow.keys)
         untraced = "Where it comes from could not be traced."
-        if _has_generated_values(runner):
+        if _has_generated_values(runner, keys):
             self._excuse(keys, f"{untraced} The generated values may be the cause.")
             return
         message = f"{self._what(keys, 1)}\n{untraced}"

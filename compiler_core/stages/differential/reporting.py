@@ -112,10 +112,10 @@ def offer_switch(
     effect = f"changes {runner.terms.result.format(key.name)}"
     named = evidence if is_blamed else replace(evidence)
     named.headline = f"Optimisation {effect}"
-    runner.attribute(named, faulty, effect)
     # The reference is not shown to be right here: it may be the one with the NaN.
     same = "gave the same values here as without optimisation, any NaN included"
-    evidence.workaround = named.workaround.replace(RAN_CORRECTLY, same, 1)
+    runner.attribute(named, faulty, effect, same)
+    evidence.workaround = named.workaround
 
 
 def _report_noise(comparison: Comparison) -> None:
@@ -174,7 +174,11 @@ def _report_one_cause(
         and any(wrong[key]["made_non_finite"] for key in fixed),
     )
     if faulty:
-        runner.attribute(evidence, faulty, effect)
+        in_part = (
+            f"got {terms.result.format(first.name)} right here, though other results stay wrong"
+        )
+        fixes_all = len(fixed) == len(comparison.wrong())
+        runner.attribute(evidence, faulty, effect, RAN_CORRECTLY if fixes_all else in_part)
     if known_pass is None:
         locate.add_first_node(comparison, first, evidence)
     return {key: distance for key, distance in wrong.items() if key not in fixed}

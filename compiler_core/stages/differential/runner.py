@@ -19,8 +19,8 @@ from compiler_core.stages.context import CheckContext
 from compiler_core.stages.differential.bisect import FaultyPass, Passes
 
 UNEDITED = Variant(fixed_random=False, logits=False, without_tf32=False)
-# What a workaround says of the program with the faulty pass off.
-RAN_CORRECTLY = "ran correctly here"
+# What a workaround says of the program with the faulty pass off. Only the first claims right results.
+RAN_CORRECTLY, RAN_WITHOUT_THE_ERROR = "ran correctly here", "ran without this error here"
 # One run's probes get this share of the time that is left, up to the seconds.
 PROBING_SHARE, MOST_PROBING_SECONDS = 0.05, 30
 
@@ -210,8 +210,9 @@ class Runner(Protocol):
     def passes(self) -> Passes:
         """Returns the passes that `rerun_optimised` can switch off."""
 
-    def attribute(self, evidence: Evidence, faulty: FaultyPass, effect: str) -> None:
+    def attribute(self, evidence: Evidence, faulty: FaultyPass, effect: str, result: str) -> None:
         """Names the faulty pass in the evidence, with the code that switches it off.
 
-        `effect` says what the pass does to the program, such as "crashes the process".
+        `effect` says what the pass does to the program, such as "crashes the process". `result` says
+        what the program did with the pass off, such as `RAN_CORRECTLY`.
         """

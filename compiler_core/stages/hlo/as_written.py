@@ -9,7 +9,7 @@ from compiler_core.evidence import Event
 from compiler_core.report import PassOutcome, Route
 from compiler_core.rules.fingerprint import mask
 from compiler_core.sandbox import Ending
-from compiler_core.stages.context import first_line
+from compiler_core.stages.context import OUR_LIMITS, first_line
 from compiler_core.stages.hlo import failures, obstacles
 from compiler_core.stages.hlo.unit import CompilationUnit, failure_of, phase_of, problem_of, tally
 
@@ -64,6 +64,9 @@ def run(unit: CompilationUnit) -> DirectCompile:
         parent=unit.tensorflow.start(),
     )
     phase, crashed = phase_of(outcome), outcome.ending is Ending.CRASH
+    if phase not in ("passes", "done") and outcome.ending in OUR_LIMITS:
+        module.as_written = "Not run: a limit was reached."
+        return DirectCompile()
     if phase not in ("passes", "done"):
         module.as_written = f"Not run: TensorFlow {version} " + (
             f"cannot parse it. {first_line(problem_of(outcome))}"
@@ -92,7 +95,8 @@ def parses_in_tensorflow(unit: CompilationUnit) -> bool:
         return False
     request = {"path": unit.source.path, "parse_only": True}
     parent = unit.tensorflow.start()
-    outcome = unit.context.job.call("as_written", request, AsWritten, PARSE_SECONDS, parent=parent)
+    seconds = min(PARSE_SECONDS, unit.context.job.seconds_left)
+    outcome = unit.context.job.call("as_written", request, AsWritten, seconds, parent=parent)
     return phase_of(outcome) == "done"
 
 

@@ -9,7 +9,7 @@ from compiler_core.stages.differential import checks
 from compiler_core.stages.differential.classify import classify
 from compiler_core.stages.differential.compare import Comparison
 from compiler_core.stages.differential.reporting import find_faulty_pass
-from compiler_core.stages.differential.runner import NotRun
+from compiler_core.stages.differential.runner import RAN_CORRECTLY, RAN_WITHOUT_THE_ERROR, NotRun
 from compiler_core.stages.hlo import failures, obstacles, other_inputs
 from compiler_core.stages.hlo.compile import Compiled
 from compiler_core.stages.hlo.pad import Sizes
@@ -54,9 +54,9 @@ def _report_failed_run(runner: ModuleRunner, optimised: ModuleRun, known_pass: s
         context.conclude("execute", StageStatus.SKIPPED, reason)
         return
     failed = bool(problem_of(optimised)) or optimised.ending is Ending.CRASH
-    reference_ran = failed and has_results(
-        unit.run(unit.unoptimised(), runner.case, share=TIME_SHARE)
-    )
+    if failed:
+        runner.reference = unit.run(unit.unoptimised(), runner.case, keep=True, share=TIME_SHARE)
+    reference_ran = runner.reference and has_results(runner.reference)
     event = Event.HLO_OPTIMISED_RUN_FAILED if reference_ran else Event.HLO_RUN_FAILED
     if said := failures.tidy(problem_of(optimised)):
         evidence = unit.add(
@@ -66,9 +66,11 @@ def _report_failed_run(runner: ModuleRunner, optimised: ModuleRun, known_pass: s
         evidence = context.add_stop(optimised, "The optimised run", event)
     if reference_ran and phase_of(optimised) == "run":
         evidence.basis = Basis.VERIFIED
-        faulty = find_faulty_pass(Comparison(runner), lambda run: bool(run.completed), known_pass)
-        if faulty:
-            runner.attribute(evidence, faulty, "makes the module fail")
+        comparison = Comparison(runner)
+        if faulty := find_faulty_pass(comparison, lambda run: bool(run.completed), known_pass):
+            is_right = comparison.is_right_in(comparison.rerun_without(faulty.disabled), [TRIAL])
+            result = RAN_CORRECTLY if is_right else RAN_WITHOUT_THE_ERROR
+            runner.attribute(evidence, faulty, "makes the module fail", result)
     context.conclude("execute", StageStatus.FAILED, first_line(evidence.message))
 
 

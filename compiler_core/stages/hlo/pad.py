@@ -1,10 +1,12 @@
 """The pad stage: does a module with bounded dimensions give the right answer at every size?"""
 
+import math
 from dataclasses import dataclass
 
 from compiler_core import phrases
 from compiler_core.engines import hlo_protocol
 from compiler_core.engines.hlo_protocol import PADDER, Bounded, Case, Padding, Result
+from compiler_core.engines.protocol import Distance
 from compiler_core.evidence import Event
 from compiler_core.report import Basis, SizeRun, StageStatus
 from compiler_core.rules.fingerprint import mask
@@ -20,6 +22,7 @@ from compiler_core.stages.hlo.unit import CompilationUnit, problem_of
 
 TIME_SHARE = 0.6
 STATIC_NOT_FINITE = "On these inputs the static build is itself not finite."
+NOT_POISONED = "The padding could not be filled with other values."
 FAULTS = {
     "leak": (Event.PADDING_LEAK, "Result {} depends on what lies in the padding"),
     "wrong size": (Event.WRONG_RESULT_SIZE, "Result {} comes back with the wrong size"),
@@ -163,6 +166,8 @@ def _with_wrong_values(
         if not tolerance.exceeds(found, allowed, noise, element_noise):
             if found["made_finite"]:
                 row.status, row.note = "not tested", f"{describe(found)} {STATIC_NOT_FINITE}"
+            elif row.status == "match" and (note := _why_not_compared(found, allowed)):
+                row.status, row.note = "no leak", f"Sizes match. {note}"
             continue
         # Padding that is filled with an initial value other than the identity is really wrong.
         if tried["several_answers"] or result["random"] or set(result["unordered"]) - {"reduce"}:
@@ -174,7 +179,17 @@ def _with_wrong_values(
         else:
             row.status, row.note = "differs", describe(found)
             return result
+    if row.status == "match" and not tried["was_poisoned"]:
+        row.note = NOT_POISONED
     return None
+
+
+def _why_not_compared(found: Distance, allowed: float) -> str:
+    if tolerance.exceeds(found, allowed):
+        return "The values differ, but within the measured rounding noise."
+    if math.prod(found["reference_shape"]) and not found["compared"]:
+        return "All values of a result are NaN or infinite, in the static build too."
+    return ""
 
 
 def _report_fault(
@@ -251,7 +266,10 @@ def _summarise_sizes(rows: list[SizeRun]) -> str:
             f"The padding does not leak at any of {tried} tried, but at {unmatched} of them "
             "the values could not be compared with a static build."
         )
-    return f"The results are right at all {tried} tried: each matches a static build, whatever the padding."
+    right = f"The results are right at all {tried} tried: each matches a static build"
+    if any(row.note == NOT_POISONED for row in made):
+        return f"{right}. {NOT_POISONED}"
+    return f"{right}, whatever the padding."
 
 
 def _report_rejection(unit: CompilationUnit, said: str) -> None:

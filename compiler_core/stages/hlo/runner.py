@@ -16,7 +16,6 @@ from compiler_core.stages.context import CheckContext
 from compiler_core.stages.differential import tolerance
 from compiler_core.stages.differential.bisect import FaultyPass, Passes
 from compiler_core.stages.differential.runner import (
-    RAN_CORRECTLY,
     UNEDITED,
     Explanation,
     Key,
@@ -132,7 +131,9 @@ class ModuleRunner:
         )
 
     def reference_build(self) -> Build:
-        build = self.build(self.passes().optional)
+        build = self.unit.unoptimised(
+            without_tf32=self.variant["without_tf32"], logits=self.variant["logits"]
+        )
         return build | {"device": "cpu"} if self.is_across_devices else build
 
     def distances(self) -> Mapping[Key, Distance]:
@@ -265,9 +266,9 @@ class ModuleRunner:
     def _changed(self) -> list[PassOutcome]:
         return [outcome for outcome in self.recorded if outcome.status is PassStatus.CHANGED]
 
-    def attribute(self, evidence: Evidence, faulty: FaultyPass, effect: str) -> None:
+    def attribute(self, evidence: Evidence, faulty: FaultyPass, effect: str, result: str) -> None:
         """The headline of a module's evidence already says what the `effect` is."""
-        evidence.workaround = advice.switch_off(faulty.disabled, f"this module {RAN_CORRECTLY}")
+        evidence.workaround = advice.switch_off(faulty.disabled, f"this module {result}")
         evidence.headline += f"; {faulty.name} is at fault"
         if faulty.name != CODE_GENERATION:
             evidence.pass_name = faulty.name

@@ -68,6 +68,8 @@ def run(unit: CompilationUnit, card: Card, compiles_on_the_cpu: bool) -> None:
     if row.memory and row.memory.assigned:
         if row.memory.peak_bytes > card.memory_bytes:
             _report_too_large(unit, card, row.memory)
+    elif compiled.finished and not message:
+        row.failure = "It compiled, but its memory could not be read."
     elif not message:
         stop = context.add_stop(compiled, f"The compile for a virtual {card.name}", Event.OWN_ERROR)
         row.failure = first_line(stop.message)

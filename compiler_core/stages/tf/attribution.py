@@ -4,7 +4,6 @@ from compiler_core import phrases
 from compiler_core.evidence import Event, Evidence
 from compiler_core.report import PassStatus, Report
 from compiler_core.stages.differential.bisect import FaultyPass
-from compiler_core.stages.differential.runner import RAN_CORRECTLY
 from compiler_core.stages.tf import switches
 from compiler_core.stages.tf.compile import Compilation
 from compiler_core.stages.tf.switches import XLA
@@ -13,7 +12,12 @@ MAX_SHOWN_REWRITES = 4
 
 
 def name_pass(
-    evidence: Evidence, faulty: FaultyPass, effect: str, report: Report, is_forced: bool
+    evidence: Evidence,
+    faulty: FaultyPass,
+    effect: str,
+    result: str,
+    report: Report,
+    is_forced: bool,
 ) -> None:
     hlo_pass = next(iter(switches.hlo_passes(faulty.disabled)), "")
     switch = faulty.name.partition("/")[0]
@@ -27,7 +31,7 @@ def name_pass(
     labels = {XLA: "XLA", f"{XLA}/{hlo_pass}": f"XLA's {hlo_pass}"}
     listed = phrases.listing(labels.get(name, name) for name in faulty.disabled)
     code = switches.instructions(faulty.disabled, hlo_pass, is_forced)
-    evidence.workaround = f"With {listed} off, this graph {RAN_CORRECTLY}.\n\n{code}"
+    evidence.workaround = f"With {listed} off, this graph {result}.\n\n{code}"
     evidence.passes = [
         outcome
         for outcome in report.passes

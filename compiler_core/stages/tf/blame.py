@@ -12,7 +12,11 @@ from compiler_core.rules.fingerprint_v2 import BLOCKING_OPS
 from compiler_core.stages.differential.bisect import FaultyPass
 from compiler_core.stages.differential.compare import Comparison
 from compiler_core.stages.differential.reporting import MAX_CAUSES, find_faulty_pass
-from compiler_core.stages.differential.runner import Measurement
+from compiler_core.stages.differential.runner import (
+    RAN_CORRECTLY,
+    RAN_WITHOUT_THE_ERROR,
+    Measurement,
+)
 from compiler_core.stages.tf import switches
 from compiler_core.stages.tf.executor import results_of
 from compiler_core.stages.tf.runner import GraphRunner
@@ -54,23 +58,29 @@ class Blame:
                 return
             number, failure = next(iter(failing.items()))
             evidence = self.rejection(self._kind_of(failure, number), failure, number)
-            if evidence.event is not Event.OPTIMISED_ERROR:
-                return
-            evidence.basis = Basis.VERIFIED
+            is_an_optimised_error = evidence.event is Event.OPTIMISED_ERROR
+            if is_an_optimised_error:
+                evidence.basis = Basis.VERIFIED
             if self.blockers:
                 return
-            faulty = find_faulty_pass(
-                self.comparison,
-                partial(_completes, trial=number),
-                self.known_pass,
-                in_nested_passes=failure["code"] == "INTERNAL",
-            )
-            if not faulty:
-                return
-            self.runner.attribute(evidence, faulty, "makes the graph fail")
-            self._try_fusible_clusters(evidence, faulty, number)
-            fixed = self.comparison.rerun_without(faulty.disabled).completed
-            failing = {n: failure for n, failure in failing.items() if n not in fixed}
+            if is_an_optimised_error and (fixed := self._bisect(evidence, failure, number)):
+                failing = {n: other for n, other in failing.items() if n not in fixed}
+            else:
+                failing = {n: f for n, f in failing.items() if _kind(f) != _kind(failure)}
+
+    def _bisect(self, evidence: Evidence, failure: Failure, trial: int) -> frozenset[int]:
+        """Names the pass behind a trial's error, and returns the trials that complete without it."""
+        faulty = find_faulty_pass(
+            self.comparison,
+            partial(_completes, trial=trial),
+            self.known_pass,
+            in_nested_passes=failure["code"] == "INTERNAL",
+        )
+        if not faulty:
+            return frozenset()
+        self._attribute(evidence, faulty, "makes the graph fail", RAN_WITHOUT_THE_ERROR)
+        self._try_fusible_clusters(evidence, faulty, trial)
+        return self.comparison.rerun_without(faulty.disabled).completed
 
     def _try_fusible_clusters(self, evidence: Evidence, faulty: FaultyPass, trial: int) -> None:
         """Offers fusible clusters in place of no XLA, as they leave out variables made on first use."""
@@ -80,8 +90,8 @@ class Blame:
         if not (lazy and is_xla and setting["xla"] == "auto-cluster"):
             return
         rerun = self.runner.rerun_under(switches.only_fusible(setting))
-        if trial in rerun.completed and not self.comparison.wrong(rerun.distances):
-            tried = "With only fusible ops clustered, this graph ran correctly here."
+        if self.comparison.is_right_in(rerun, [trial]):
+            tried = f"With only fusible ops clustered, this graph {RAN_CORRECTLY}."
             evidence.workaround = f"{tried}\n\n{switches.ONLY_FUSIBLE}\n\n{evidence.workaround}"
 
     def _kind_of(self, failure: Failure, trial: int) -> Event:
@@ -120,7 +130,20 @@ class Blame:
         if evidence.event is Event.OPTIMISED_CRASH:
             evidence.basis = Basis.VERIFIED
             if faulty := find_faulty_pass(self.comparison, _finishes, self.known_pass):
-                self.runner.attribute(evidence, faulty, "crashes the process")
+                self._attribute(evidence, faulty, "crashes the process", "did not crash here")
+
+    def _attribute(
+        self, evidence: Evidence, faulty: FaultyPass, effect: str, at_least: str
+    ) -> None:
+        """Names the pass. `at_least` is what is said of the fix unless it gave the right results."""
+        rerun = self.comparison.rerun_without(faulty.disabled)
+        is_right = self.comparison.is_right_in(rerun, self.executor.completed)
+        self.runner.attribute(evidence, faulty, effect, RAN_CORRECTLY if is_right else at_least)
+
+
+def _kind(failure: Failure) -> tuple[str, str]:
+    """Returns what the errors of one cause have in common in every trial, unlike their sizes."""
+    return failure["code"], failure["op"]
 
 
 def _completes(rerun: Measurement, trial: int) -> bool:

@@ -18,8 +18,7 @@ def run(
     runs: InitialRuns,
     compilation: Compilation,
     known_pass: str | None = None,
-) -> set[int]:
-    """Returns the trials whose results differ."""
+) -> checks.Results:
     context.progress("execute", "Comparing with the unoptimised graph")
     runner = GraphRunner.of(context, runs, compilation)
     with context.timing("execute"):
@@ -28,7 +27,7 @@ def run(
         results = checks.run(classify(runner), known_pass)
     _fill_targets(context, runs, results)
     _conclude(runner, results)
-    return results.differing
+    return results
 
 
 def _fill_targets(context: CheckContext, runs: InitialRuns, results: checks.Results) -> None:

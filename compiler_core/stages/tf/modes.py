@@ -19,8 +19,8 @@ from compiler_core.stages.tf.speed import StepTime
 # A difference counts from this ratio, and a finding needs the larger one.
 DIFFERENT, CLEARLY_SLOWER = 1.05, 1.25
 # Launching a cluster costs some tens of microseconds, which is no loss of real speed.
-LEAST_LOSS_SECONDS = 2e-4
-LEAST_SHARE = 0.1  # Of XLA's time, for an op to be named.
+MIN_LOSS_SECONDS = 2e-4
+MIN_SHARE = 0.1  # Of XLA's time, for an op to be named.
 
 
 @dataclass
@@ -118,7 +118,7 @@ def _compare_with(plain: _Checked, other: _Checked) -> None:
         )
     elif other.step.exceeds(plain.step, DIFFERENT):
         row.note = f"A step takes {ratio:.3g} times as long as without XLA."
-        is_real = other.step.median - plain.step.median >= LEAST_LOSS_SECONDS
+        is_real = other.step.median - plain.step.median >= MIN_LOSS_SECONDS
         if is_real and other.step.exceeds(plain.step, CLEARLY_SLOWER):
             _report_slower(other, other.runs, plain.step.median)
     else:
@@ -127,7 +127,7 @@ def _compare_with(plain: _Checked, other: _Checked) -> None:
 
 def _report_slower(slower: _Checked, runs: InitialRuns, plain_seconds: float) -> None:
     context, row = slower.context, slower.row
-    ops = [op for op in speed.slowest_ops(runs) if op["share"] >= LEAST_SHARE]
+    ops = [op for op in speed.slowest_ops(runs) if op["share"] >= MIN_SHARE]
     headline = f"A step takes {row.step_seconds / plain_seconds:.3g} times as long as without XLA"
     times = f"{phrases.duration(row.step_seconds)} against {phrases.duration(plain_seconds)}"
     where = _where_the_time_goes(context.report, ops)

@@ -1,5 +1,7 @@
 """The pad stage: unknown ranks and dimensions, and what other sizes cost."""
 
+from collections.abc import Collection
+
 from compiler_core import phrases
 from compiler_core.engines.protocol import Trial
 from compiler_core.evidence import Event, Evidence
@@ -10,11 +12,15 @@ from compiler_core.stages.tf.runs import InitialRuns
 FLAGS = "flags flipped"
 
 
-def run(context: CheckContext, runs: InitialRuns, differing: set[int]) -> None:
+def run(
+    context: CheckContext, runs: InitialRuns, differing: set[int], shape_only: Collection[int] = ()
+) -> None:
+    """Reports the other sizes. `differing` and `shape_only` are trials, as `checks.Results` has them."""
+    statuses = dict.fromkeys(shape_only, "shape-only") | dict.fromkeys(differing, "differs")
     targets = {target.name: target for target in context.report.targets}
     for number, trial in enumerate(runs.executor.trials):
         if trial["kind"] != "main":
-            targets[trial["target"]].other_runs.append(_other_run(runs, number, trial, differing))
+            targets[trial["target"]].other_runs.append(_other_run(runs, number, trial, statuses))
     feeds = {
         feed["name"]: feed["shape"] for t in runs.executor.program["targets"] for feed in t["feeds"]
     }
@@ -47,7 +53,7 @@ def _report_compiles_for_each_size(context: CheckContext, others: list[OtherRun]
         )
 
 
-def _other_run(runs: InitialRuns, number: int, trial: Trial, differing: set[int]) -> OtherRun:
+def _other_run(runs: InitialRuns, number: int, trial: Trial, statuses: dict[int, str]) -> OtherRun:
     label = f"batch {trial['batch']}" if trial["kind"] == "batch" else trial.get("resized", FLAGS)
     other = OtherRun(label=label, batch=trial["batch"], status="not run")
     result = runs.results().get(number)
@@ -57,7 +63,7 @@ def _other_run(runs: InitialRuns, number: int, trial: Trial, differing: set[int]
         other.reason = "An execution was stopped before it got this far."
     else:
         other.recompiles, other.compile_seconds = result["compilations"], result["compile_seconds"]
-        other.status = "differs" if number in differing else "match"
+        other.status = statuses.get(number, "match")
         if result["failure"]:
             other.status, other.reason = "failed", first_line(status_text(result["failure"]))
     return other
@@ -82,7 +88,7 @@ def _conclusion(
         return StageStatus.FAILED, f"{found} The optimised graph fails or differs at {bad}."
     unrun = _sizes(others, "not run")
     unrun = unrun and f" {phrases.capitalised(unrun)} could not be run."
-    if not (matching := _sizes(others, "match")):
+    if not (matching := _sizes(others, "match", "shape-only")):
         return StageStatus.SKIPPED, found + unrun
     recompiles = sum(run.recompiles for run in others)
     cost = f", for {phrases.count(recompiles, 'XLA recompile')}" if recompiles else ""

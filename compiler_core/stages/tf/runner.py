@@ -288,6 +288,6 @@ class GraphRunner:
         """True if XLA was made to compile some of the graph, as with jit_compile=True."""
         return bool(self.optimised.observed and self.optimised.observed["forced"])
 
-    def attribute(self, evidence: Evidence, faulty: FaultyPass, effect: str) -> None:
-        attribution.name_pass(evidence, faulty, effect, self.context.report, self.is_forced)
+    def attribute(self, evidence: Evidence, faulty: FaultyPass, effect: str, result: str) -> None:
+        attribution.name_pass(evidence, faulty, effect, result, self.context.report, self.is_forced)
         attribution.add_rewrites(evidence, faulty.name, self.compilation)

@@ -38,5 +38,5 @@ def _run_stages(
         compilation = compile.run(context, initial)
         cluster.run(context, initial, compilation)
     context.progress("pad", "Looking at the other sizes")
-    differing = execute.run(context, initial, compilation, known_pass)
-    pad.run(context, initial, differing)
+    results = execute.run(context, initial, compilation, known_pass)
+    pad.run(context, initial, results.differing, results.shape_only)

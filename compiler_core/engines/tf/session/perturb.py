@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from ... import perturbation
 from ..graph import ops, statics, traits
 from ..graph.dataflow import Dataflow, Node, Tensor, origins
 from ..graph.editing import Inserter, become_identity, redirect
@@ -38,17 +39,12 @@ FLOAT64 = tf.float64.as_datatype_enum
 
 
 def perturbed(array: Any, label: str, ulps: int, precision: str) -> Any:
-    """Moves each element up or down by `ulps` units in the last place.
-
-    An array of whole numbers is returned unchanged, since it probably holds ids or a mask.
-    """
+    """Moves each element up or down by `ulps` units in the last place."""
     dtype = tf.as_dtype(array.dtype)
-    if not (dtype.is_complex or (dtype.is_floating and (array.astype(np.float64) % 1).any())):
+    if not (dtype.is_complex or dtype.is_floating):
         return array
     step = ulps * max(EPSILON[precision], EPSILON[traits.precision(dtype)])
-    signs = generator(label).integers(0, 2, array.shape, np.int8) * 2 - 1
-    wide = array.astype(np.complex128 if dtype.is_complex else np.float64)
-    return np.asarray(wide * (1 + step * signs)).astype(array.dtype)
+    return perturbation.scaled(array, step, generator(label))
 
 
 def round_differently(flow: Dataflow, ulps: int, precision: str) -> None:

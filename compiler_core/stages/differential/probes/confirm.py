@@ -63,6 +63,8 @@ def confirm(outputs: Comparison, screened: Screened) -> Fault | Screened:
         return replace(
             screened, note=ONLY_AFTER_A_NAN if not_finite else comparison.undecided[unsure[0]].text
         )
+    if excused := [key for key in clear if key in comparison.shape_only]:
+        return replace(screened, note=comparison.shape_only[excused[0]])
     return replace(screened, status=ProbeStatus.MATCH, note=ROUNDING)
 
 

@@ -98,6 +98,11 @@ HIDDEN |= {"faulty_pass": "algsimp", "says": "The logits of"}
 CASES = {
     "healthy": Case(lambda ops, x: ops.tanh(x @ weights(4, 4)) * 3 + 1, "clean", MATCH),
     "wrong values": Case(lambda ops, x: miscompiled(x), "fatal", DIFFERS, "wrong", "algsimp"),
+    "wrong values next to ids that are given as floats": Case(
+        lambda ops, x: miscompiled(ops.tanh(x)) * 0.1 + ops.floor(x),
+        *("fatal", DIFFERS, "wrong", "algsimp"),
+        inputs=np.arange(1, 9, dtype="float32").reshape(SHAPE),
+    ),
     "rounding noise": Case(
         lambda ops, x: ops.floor(x / 41),
         "benign",

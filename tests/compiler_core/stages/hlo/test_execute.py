@@ -261,3 +261,11 @@ def test_a_scatter_excuses_a_difference_only_if_its_indices_collide(check, indic
     [finding] = check(after_the_fault(rest, last)).findings
     assert finding.rule == rule
     assert "--xla_disable_hlo_passes=algsimp" in finding.advice
+
+
+def test_a_nan_from_a_constant_that_the_dump_left_out_is_not_the_programs(check, tmp_path):
+    np.savez(tmp_path / "inputs.npz", x=np.ones(64, "float32"))
+    body = """x = f32[64] parameter(0); c = f32[64] constant({...}); d = f32[64] subtract(c, x);
+        y = f32[64] log(d)"""
+    report = check(module(body), inputs=tmp_path / "inputs.npz")
+    assert sorted(rules(report)) == ["elided-constants", "only-nans"]

@@ -3,6 +3,7 @@
 import pytest
 
 from compiler_core.sandbox import Job
+from compiler_core.stages.differential import float64
 from tests.support.hlo import MLP, module
 from tests.support.reports import checks, rules
 
@@ -10,8 +11,8 @@ ON_A_SCALE = "x = f32[256] parameter(0); c = f32[] constant({}); cs = f32[256] b
 ILL_CONDITIONED = {
     "absorption": ON_A_SCALE.format("1e8")
     + "up = f32[256] add(x, cs); kept = f32[256] opt-barrier(up); y = f32[256] subtract(kept, cs)",
-    "cancellation": ON_A_SCALE.format("8")
-    + """far = f32[256] add(x, cs); t = f32[256] tanh(far); o = f32[] constant(1);
+    "cancellation": ON_A_SCALE.format("1e6")
+    + """far = f32[256] add(x, cs); t = f32[256] sqrt(far); o = f32[] constant(1000);
     os = f32[256] broadcast(o), dimensions={}; y = f32[256] subtract(os, t)""",
     "the sign of an edge filter on flat rows": """x = f32[64] parameter(0);
     taps = f32[3,3] constant({{1, 0, -1}, {2, 0, -2}, {1, 0, -1}}); k = f32[1,1,3,3] reshape(taps);
@@ -67,3 +68,9 @@ def test_a_fault_of_every_float32_run_is_found(check, monkeypatch, looks_like_no
     assert [(row.status, row.note) for row in checks(report)] == [
         ("differs", "It differs from float64.")
     ]
+
+
+def test_the_report_says_when_a_module_cannot_run_in_float64(check):
+    bits = "x = f32[4] parameter(0); i = s32[4] bitcast-convert(x); y = f32[4] convert(i)"
+    assert float64.NOT_RUN in check(module(bits)).modules[0].notes
+    assert float64.NOT_RUN not in check(MLP).modules[0].notes

@@ -283,3 +283,18 @@ def test_a_coarse_result_does_not_excuse_a_wrong_one_beside_it(check):
         s = f32[2] reduce(x, start), dimensions={0}, to_apply=sum;
         both = (bf16[<=20,2], f32[2]) tuple(low, s)"""
     assert rules(check(module(body)))[0] == "wrong-bounded-result"
+
+
+def test_a_size_at_which_every_value_is_nan_is_not_called_a_match(check):
+    report = check(
+        module(
+            """x = f32[8] parameter(0); n = s32[] parameter(1);
+            y = f32[<=8] set-dimension-size(x, n), dimensions={0}; zero = f32[] constant(0);
+            s = f32[] reduce(y, zero), dimensions={0}, to_apply=sum; count = f32[] convert(n);
+            mean = f32[] divide(s, count)"""
+        )
+    )
+    statuses = {label: status for label, (status, _) in size_runs(report).items()}
+    assert statuses == {"n = 8": "match", "n = 4": "match", "n = 1": "match", "n = 0": "no leak"}
+    assert report.verdict == "clean"
+    assert "at 1 of them the values could not be compared" in stage(report, "pad").reason

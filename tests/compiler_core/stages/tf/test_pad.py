@@ -104,3 +104,12 @@ def test_every_open_dimension_is_varied_and_its_compile_is_reported(check, tmp_p
 def test_a_dimension_that_must_stay_even_is_doubled(check):
     report = check(lambda: tf.reshape(tf.tanh(fed([1, None])), [-1, 2]), input_shapes={"x": [1, 4]})
     assert "Also ran at size 8 in dimension 1 of x" in stage(report, "pad").reason
+
+
+def test_a_batch_size_at_which_every_value_is_nan_is_not_called_a_match(check):
+    def standardised():
+        x = fed([None, 4])
+        return (x - tf.reduce_mean(x, 0)) / tf.math.reduce_std(x, 0)
+
+    runs = check(standardised).targets[0].other_runs
+    assert [(run.batch, run.status) for run in runs] == [(1, "shape-only"), (5, "match")]
