@@ -1,7 +1,6 @@
 """Measures a ResNet50 run: the bytes it stores, its time against a cold script, and peak memory."""
 
 import contextlib
-import re
 import shutil
 import sqlite3
 import sys
@@ -10,6 +9,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+
+import psutil
 
 from benchmarks.harness import (
     Site,
@@ -31,16 +32,10 @@ def tree_bytes(pid: int) -> int:
 
     It adds up proportional set sizes, so that pages shared after a fork count once.
     """
-    total = 0
-    with contextlib.suppress(OSError):
-        found = re.search(
-            r"^Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.MULTILINE
-        )
-        total = int(found[1]) * 1024 if found else 0
-        for task in Path(f"/proc/{pid}/task").iterdir():
-            total += sum(
-                tree_bytes(int(child)) for child in (task / "children").read_text().split()
-            )
+    total, server = 0, psutil.Process(pid)
+    for process in (server, *server.children(recursive=True)):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            total += process.memory_full_info().pss
     return total
 
 

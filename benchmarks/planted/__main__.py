@@ -72,7 +72,9 @@ def main(trials: int = TRIALS, seed: int = 0) -> int:
     for fault, counts in outcomes.items():
         caught = counts["caught"] + counts["located"]
         print(f"{fault}: {caught} caught and {counts['located']} located, of {counts.total()}")
-    return int(caught < LEAST_CAUGHT * trials or counts["located"] < LEAST_LOCATED * trials)
+    located = outcomes["all"]["located"]
+    caught = outcomes["all"]["caught"] + located
+    return int(caught < LEAST_CAUGHT * trials or located < LEAST_LOCATED * trials)
 
 
 if __name__ == "__main__":

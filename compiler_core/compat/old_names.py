@@ -219,7 +219,10 @@ OLD_NAMES: dict[str, dict[str, str]] = {
         "FOLDER": "CLUSTER_DUMPS",
         "ask_for": "enable",
     },
-    "compiler_core.engines.tf.cluster_log": {REST: "compiler_core.engines.tf.passes.cluster_log"},
+    "compiler_core.engines.tf.cluster_log": {
+        REST: "compiler_core.engines.tf.passes.cluster_log",
+        "read": "compiler_core.compat.cluster_log:",
+    },
     "compiler_core.engines.tf.convolutions": {
         REST: "compiler_core.engines.tf.session.convolutions"
     },

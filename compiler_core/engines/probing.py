@@ -37,7 +37,7 @@ class Rejected(Exception):
         self.failure = failure
 
 
-class Program(NamedTuple):
+class ProbeTarget(NamedTuple):
     """What an engine does for one probe."""
 
     run: Callable[[Probe], Named]  # Returns the results, or raises Rejected.
@@ -54,7 +54,10 @@ def waiting(probes: Sequence[Probe]) -> list[ProbeResult]:
 
 
 def run(
-    results: Sequence[ProbeResult], program: Program, seconds: float, conclude: Callable[[], None]
+    results: Sequence[ProbeResult],
+    program: ProbeTarget,
+    seconds: float,
+    conclude: Callable[[], None],
 ) -> None:
     """Fills in the results, for as many as `seconds` allows. `conclude` saves the task's result."""
     deadline, limit = time.monotonic() + seconds, HANG_STEPS * program.step_seconds + HANG_SECONDS

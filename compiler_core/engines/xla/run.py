@@ -144,7 +144,9 @@ class ModuleExecutor(ModuleCompile):
         if planned is None:
             planned = probe_values.plan(0, ordinary, roles, request["special_values"])
         results = self.observed["probes"] = probing.waiting(planned)
-        program = probing.Program(run, compare, self.observed["step_seconds"] or self.first_seconds)
+        program = probing.ProbeTarget(
+            run, compare, self.observed["step_seconds"] or self.first_seconds
+        )
         probing.run(
             results, program, request["seconds"], partial(self.call.conclude, self.observed)
         )

@@ -9,6 +9,7 @@ from ..hlo.analysis import buffers, collectives, flops, optimised, roundtrip_dif
 from ..hlo.dumps import pass_log, recording
 from ..hlo.dumps.dump_files import Reader
 from ..hlo.ir import text
+from ..hlo.ir.builder import original_name
 from ..hlo.ir.module import Module
 from ..hlo_protocol import Place, TraceRequest, XlaTrace
 from . import prepared, recorder
@@ -63,7 +64,7 @@ def run(call: Call) -> XlaTrace:
         trace["buffers"] = buffers.largest(buffers.owners(final), scopes, upload.sources)
         trace["at_peak"] = buffers.largest(profile.at_peak, scopes, upload.sources)
         trace["by_shape"] = buffers.by_shape(profile.at_peak, scopes, upload.sources)
-        trace["further_flops"] = flops.in_further_turns(final)
+        trace["further_flops"] = flops.in_later_iterations(final)
         trace["live_bytes"] = buffers.sampled(profile.live_bytes)
     if final and request["partitioned"] and (devices := upload.survey.get("devices")):
         trace["collectives"] = collectives.of(final, upload.sources)
@@ -89,7 +90,7 @@ def _named(message: str, upload: Module, scopes: dict[str, str]) -> Place | None
     """
     instructions = {instruction.name: instruction for instruction in upload.instructions()}
     found = sorted(_NAMED.finditer(message), key=lambda match: match.lastindex or 0)
-    for name in (re.sub(r"(_g\d+)+$", "", match[match.lastindex or 0]) for match in found):
+    for name in (original_name(match[match.lastindex or 0]) for match in found):
         if name in instructions:
             place = survey.place(instructions[name], str(instructions[name])[:400])
             place["scope"] = scopes.get(name, "")

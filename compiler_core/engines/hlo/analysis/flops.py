@@ -17,24 +17,24 @@ def count(module: Module) -> int:
     return sum(calls[name] * _own(each) for name, each in module.computations.items())
 
 
-def in_further_turns(module: Module) -> int:
-    """Returns what XLA's analysis leaves out: each loop's turns after the first."""
-    calls, once = _calls(module), _calls(module, with_turns=False)
+def in_later_iterations(module: Module) -> int:
+    """Returns what XLA's analysis leaves out: each loop's iterations after the first."""
+    calls, once = _calls(module), _calls(module, with_trip_counts=False)
     return sum((calls[n] - once[n]) * _own(each) for n, each in module.computations.items())
 
 
-def _calls(module: Module, with_turns: bool = True) -> Counter[str]:
+def _calls(module: Module, with_trip_counts: bool = True) -> Counter[str]:
     """Returns how often each computation runs. A reduction's is counted with its instruction."""
     calls = Counter({module.entry_name: 1})
     for name, computation in reversed(list(module.computations.items())):
         for each in (each for each in computation if each.opcode != "reduce"):
-            turns = _turns(each, module) if with_turns and each.opcode == "while" else 1
+            times = _trip_count(each, module) if with_trip_counts and each.opcode == "while" else 1
             for callee in each.callees:
-                calls[callee] += calls[name] * turns
+                calls[callee] += calls[name] * times
     return calls
 
 
-def _turns(loop: Instruction, module: Module) -> int:
+def _trip_count(loop: Instruction, module: Module) -> int:
     """Returns the bound of a loop that counts up to a constant, and 1 for any other."""
     own = list(module.computations[loop.named_by("condition")[0]])
     own += [inner for each in own for name in each.callees for inner in module.computations[name]]

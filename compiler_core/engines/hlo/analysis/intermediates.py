@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
 from ...observe_protocol import Intermediate
+from ..ir.builder import original_name
 from ..ir.module import Computation, Instruction, Module
 from ..ir.shapes import Shape
 
 MAX_VALUES = 500_000  # Calls within calls can stand for any number of instructions.
-_ADDED = re.compile(r"(_g\d+)+$")  # What an edit adds to the name of the instruction it replaces.
 
 
-class Site(NamedTuple):
+class NestedValue(NamedTuple):
     """An array, with the calls that lead to its instruction and its indices in that one's tuple."""
 
     calls: tuple[Instruction, ...]
@@ -23,12 +22,12 @@ class Site(NamedTuple):
     operands: list[int]
 
 
-def behind(module: Module, results: Sequence[int]) -> tuple[list[Site], list[int]]:
+def behind(module: Module, results: Sequence[int]) -> tuple[list[NestedValue], list[int]]:
     """Returns the values behind these results, with operands first, and the position of each result.
 
     Tuples, calls and broadcast constants are looked through. Loops and conditionals are not.
     """
-    sites: list[Site] = []
+    sites: list[NestedValue] = []
     leaves = list(_leaves(_follow(module, module.entry, (), [], sites)))
     needed = {leaves[result] for result in results}
     for number in reversed(range(len(sites))):
@@ -39,9 +38,11 @@ def behind(module: Module, results: Sequence[int]) -> tuple[list[Site], list[int
     return kept, [places[leaves[result]] for result in results]
 
 
-def describe(site: Site, scopes: Mapping[str, str], sources: Mapping[str, str]) -> Intermediate:
+def describe(
+    site: NestedValue, scopes: Mapping[str, str], sources: Mapping[str, str]
+) -> Intermediate:
     """An instruction with no line of the user's code takes that of the innermost call that has one."""
-    names = [_ADDED.sub("", each.name) for each in (*site.calls, site.instruction)]
+    names = [original_name(each.name) for each in (*site.calls, site.instruction)]
     *outer, own = (scopes.get(name, "") for name in names)
     # Older exporters repeat the callers' scopes in each op_name.
     layers = [scope for scope in outer if not own.startswith(scope)] + [own.rpartition("/")[0]]
@@ -61,7 +62,7 @@ def _follow(
     computation: Computation,
     calls: tuple[Instruction, ...],
     arguments: list[Any],
-    sites: list[Site],
+    sites: list[NestedValue],
 ) -> Any:
     """Adds a computation's values to `sites`. Returns its root's position, or nested lists of them."""
     values: dict[str, Any] = {}
@@ -81,12 +82,12 @@ def _follow(
             value = operands[0]
         else:
             used = list(dict.fromkeys(_leaves(operands)))
-            value = _add(Site(calls, instruction, (), instruction.shape, used), sites)
+            value = _add(NestedValue(calls, instruction, (), instruction.shape, used), sites)
         values[instruction.name] = value
     return values[computation.root_name]
 
 
-def _add(site: Site, sites: list[Site]) -> Any:
+def _add(site: NestedValue, sites: list[NestedValue]) -> Any:
     if site.shape.is_tuple:
         elements = enumerate(site.shape.elements)
         return [_add(site._replace(path=(*site.path, n), shape=s), sites) for n, s in elements]

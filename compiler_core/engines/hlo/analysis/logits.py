@@ -26,7 +26,7 @@ DEAD_ENDS = frozenset(
 )
 
 
-class Site(NamedTuple):
+class NestedValue(NamedTuple):
     """A value of the module, in one particular call of its computation."""
 
     calls: tuple[str, ...]  # The call instructions that lead to it from the entry.
@@ -37,13 +37,13 @@ class Site(NamedTuple):
 
 class Logits(NamedTuple):
     saturating_op: str  # As `saturation.is_saturated` takes it.
-    site: Site
+    site: NestedValue
 
 
 class _Step(NamedTuple):
     """A value on the way back from a result, and what happens to it in between."""
 
-    site: Site
+    site: NestedValue
     is_selected: bool = False
     is_rounded: bool = False
 
@@ -52,7 +52,7 @@ def of_results(module: Module) -> list[Logits | None]:
     """Returns the logits of each leaf of the entry's result, or None for a leaf that has none."""
     search, root = _Search(module), module.entry.root
     return [
-        search.behind(Site((), module.entry_name, root.name, tuple(path)))
+        search.behind(NestedValue((), module.entry_name, root.name, tuple(path)))
         for path, _ in root.shape.leaves()
     ]
 
@@ -60,9 +60,9 @@ def of_results(module: Module) -> list[Logits | None]:
 class _Search:
     def __init__(self, module: Module) -> None:
         self._module = module
-        self._callers: dict[tuple[str, ...], Site] = {}
+        self._callers: dict[tuple[str, ...], NestedValue] = {}
 
-    def behind(self, result: Site) -> Logits | None:
+    def behind(self, result: NestedValue) -> Logits | None:
         first = _Step(self._source(result))
         seen, pending = {first.site}, deque([first])
         while pending and len(seen) < MAX_STEPS:
@@ -97,7 +97,7 @@ class _Search:
         is_rounded = step.is_rounded or opcode in ROUNDING or not is_float
         return [_Step(source, is_selected, is_rounded) for source in sources]
 
-    def _passed_on(self, site: Site) -> list[Site]:
+    def _passed_on(self, site: NestedValue) -> list[NestedValue]:
         """Returns the operands that an instruction only moves, picks from, scales or looks up with."""
         opcode, operands = self._opcode(site), self._operands(site)
         if opcode in REARRANGING | SELECTING | ROUNDING:
@@ -110,7 +110,7 @@ class _Search:
         is_bounded = found is not None and found.saturating_op != "Relu"
         return varying if is_bounded or self._shape(source).dtype == "pred" else []
 
-    def _saturating(self, site: Site) -> Logits | None:
+    def _saturating(self, site: NestedValue) -> Logits | None:
         """Recognises the last instruction of a saturating op, and returns that op with its input."""
         opcode, operands, varying = self._opcode(site), self._operands(site), self._varying(site)
         if opcode in ("tanh", "logistic"):
@@ -134,20 +134,20 @@ class _Search:
         is_shifted = self._opcode(shifted) == "subtract"  # By the maximum, against overflow.
         return Logits("Softmax", self._operands(shifted)[0] if is_shifted else shifted)
 
-    def _varying(self, site: Site) -> list[Site]:
+    def _varying(self, site: NestedValue) -> list[NestedValue]:
         operands = self._operands(site)
         return [found for found in operands if self._opcode(self._unmoved(found)) != "constant"]
 
-    def _unmoved(self, site: Site) -> Site:
+    def _unmoved(self, site: NestedValue) -> NestedValue:
         while self._opcode(site) in REARRANGING:
             site = self._operands(site)[0]
         return site
 
-    def _operands(self, site: Site) -> list[Site]:
+    def _operands(self, site: NestedValue) -> list[NestedValue]:
         names = self._instruction(site).operands
-        return [self._source(Site(site.calls, site.computation, name)) for name in names]
+        return [self._source(NestedValue(site.calls, site.computation, name)) for name in names]
 
-    def _source(self, site: Site) -> Site:
+    def _source(self, site: NestedValue) -> NestedValue:
         """Follows a value through tuples, copies and calls to the instruction that makes it."""
         while True:
             found, path = self._instruction(site), site.path
@@ -164,7 +164,7 @@ class _Search:
                     self._module.computations[found.callees[0]],
                 )
                 self._callers[calls] = site
-                site = Site(calls, callee.name, callee.root_name, path)
+                site = NestedValue(calls, callee.name, callee.root_name, path)
             elif found.opcode == "parameter" and site.calls:
                 call = self._callers[site.calls]
                 argument = self._instruction(call).operands[int(found.literal)]
@@ -172,13 +172,13 @@ class _Search:
             else:
                 return site
 
-    def _instruction(self, site: Site) -> Instruction:
+    def _instruction(self, site: NestedValue) -> Instruction:
         return self._module.computations[site.computation].instructions[site.name]
 
-    def _opcode(self, site: Site) -> str:
+    def _opcode(self, site: NestedValue) -> str:
         return self._instruction(site).opcode
 
-    def _shape(self, site: Site) -> Shape:
+    def _shape(self, site: NestedValue) -> Shape:
         shape = self._instruction(site).shape
         for position in site.path:
             shape = shape.elements[position]

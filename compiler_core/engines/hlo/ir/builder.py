@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from dataclasses import replace
 from typing import Callable, List, Optional
 
@@ -14,6 +15,11 @@ _numbers = itertools.count()
 
 def fresh_name(stem: str) -> str:
     return f"{stem}_g{next(_numbers)}"
+
+
+def original_name(name: str) -> str:
+    """Returns a name without what `fresh_name` added to it."""
+    return re.sub(r"(_g\d+)+$", "", name)
 
 
 class Builder:

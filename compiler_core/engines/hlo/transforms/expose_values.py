@@ -5,12 +5,12 @@ from __future__ import annotations
 from functools import reduce
 from typing import Sequence
 
-from ..analysis.intermediates import Site
+from ..analysis.intermediates import NestedValue
 from ..ir.module import Module
 from .inlining import inline
 
 
-def with_values_as_results(module: Module, sites: Sequence[Site]) -> Module:
+def with_values_as_results(module: Module, sites: Sequence[NestedValue]) -> Module:
     paths = [tuple(call.name for call in site.calls) for site in sites]
     builder, root, copies = inline(module, paths)
     values = [

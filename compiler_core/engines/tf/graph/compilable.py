@@ -7,7 +7,7 @@ from typing import Collection, Iterator
 
 from ...protocol import CompilablePart
 from . import ops
-from .dataflow import ARGUMENT, Node, Scope, with_functions
+from .dataflow import ARGUMENT, Node, Scope, in_order, with_functions
 
 _FREE = (
     ops.VARIABLES | ops.PLACEHOLDERS | ops.names(f"{ARGUMENT} Const Identity NoOp ReadVariableOp")
@@ -41,25 +41,12 @@ def _stretches(nodes: list[Node], blocking: Collection[str]) -> Iterator[list[No
     blocked |= {node for node in nodes if _layer(node) in layers}
     levels: dict[Node, int] = {}
     stretches: dict[int, list[Node]] = {}
-    for node in _inputs_first(nodes):
+    for node in in_order(nodes):
         sources = (tensor.node for tensor in node.inputs)
         levels[node] = max((levels.get(s, 0) + (s in blocked) for s in sources), default=0)
         if node not in blocked and node.op not in _FREE:
             stretches.setdefault(levels[node], []).append(node)
     yield from stretches.values()
-
-
-def _inputs_first(nodes: list[Node]) -> list[Node]:
-    waiting = {node: len(node.inputs) for node in nodes}
-    for node in nodes:
-        waiting[node] -= sum(tensor.node not in waiting for tensor in node.inputs)
-    ordered = [node for node in nodes if not waiting[node]]
-    for node in ordered:
-        for user in (use.node for _, use in node.uses if use.node in waiting):
-            waiting[user] -= 1
-            if not waiting[user]:
-                ordered.append(user)
-    return ordered
 
 
 def _size(nodes: list[Node]) -> int:

@@ -57,13 +57,18 @@ def become_identity(node: Node, source: str, dtype: int) -> None:
 
 def redirect(node: Node, reference: str) -> None:
     """Makes every consumer of the node's first output use `reference` instead."""
-    for port, (user, position) in node.uses:
-        if port == 0:
-            user.proto.input[position] = reference
-    function = node.scope.function
-    for number, result in enumerate(node.scope.results):
-        if result == Tensor(node, 0):
-            function.ret[function.signature.output_arg[number].name] = reference
+    redirect_tensor(Tensor(node, 0), reference)
+
+
+def redirect_tensor(old: Tensor, reference: str) -> None:
+    """Makes every consumer of `old` use `reference` instead."""
+    scope = old.node.scope
+    for port, use in old.node.uses:
+        if port == old.port:
+            use.node.proto.input[use.position] = reference
+    for position, result in enumerate(scope.results):
+        if result == old:
+            scope.function.ret[scope.function.signature.output_arg[position].name] = reference
 
 
 def _rename_output(node: Node, new: str) -> None:

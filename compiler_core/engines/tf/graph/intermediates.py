@@ -16,7 +16,7 @@ NO_PORT = -1  # Stands for the value that an op leaves in a variable.
 PLAIN_COPIES = ops.COPIES - ops.V1_CONTROL_FLOW
 
 
-class Site(NamedTuple):
+class NestedValue(NamedTuple):
     """A tensor, with the calls that lead to its function."""
 
     calls: tuple[Node, ...]
@@ -37,15 +37,15 @@ class Intermediates:
         fed = (feed["tensor"] for feed in target["feeds"])
         self.feeds = {tensor: name for name in fed if (tensor := flow.main.tensor(name))}
         self._nested = {node for scope in flow.scopes for node in _in_v1_control_flow(scope)}
-        self._written: dict[Site, list[Site]] = {}
+        self._written: dict[NestedValue, list[NestedValue]] = {}
         results = {o["name"]: flow.main.tensor(o["tensor"]) for o in target["outputs"]}
         roots = [tensor.node for tensor in results.values() if tensor]
         reach = set(ancestors(roots + [flow.main.nodes[s] for s in target["steps"]], self.feeds))
-        ends = [self._original(Site((), t)) for t in map(results.get, outputs) if t]
+        ends = [self._original(NestedValue((), t)) for t in map(results.get, outputs) if t]
         ends += [self._update_of(flow.main.nodes[name], reach) for name in variables]
-        self.sites: list[Site] = []
+        self.sites: list[NestedValue] = []
         self.nodes: list[Intermediate] = []
-        self._numbers: dict[Site, int] = {}
+        self._numbers: dict[NestedValue, int] = {}
         for end in ends:
             self._add(end)
         self.ends = [self._numbers[end] for end in ends]
@@ -67,7 +67,7 @@ class Intermediates:
             for site, reference in zip(sites, references)
         ]
 
-    def _add(self, end: Site) -> None:
+    def _add(self, end: NestedValue) -> None:
         pending = [(end, self._operands(end))]
         while pending and end not in self._numbers:
             site, operands = pending[-1]
@@ -92,7 +92,7 @@ class Intermediates:
                 )
             )
 
-    def _operands(self, site: Site) -> list[Site]:
+    def _operands(self, site: NestedValue) -> list[NestedValue]:
         found, seen, pending = [], set(), self._before(site)[::-1]
         while pending:
             earlier = pending.pop()
@@ -104,7 +104,7 @@ class Intermediates:
                     pending += self._before(earlier)[::-1]
         return found
 
-    def _before(self, site: Site) -> list[Site]:
+    def _before(self, site: NestedValue) -> list[NestedValue]:
         calls, (node, port) = site
         if site.tensor in self.feeds:
             return []
@@ -112,53 +112,57 @@ class Intermediates:
             return self._written[site]
         if node.op == ARGUMENT and calls:
             passed = calls[-1].inputs[node.scope.arguments.index(node) :][:1]
-            return [Site(calls[:-1], tensor) for tensor in passed]
+            return [NestedValue(calls[:-1], tensor) for tensor in passed]
         if node.op in ops.CALLS and node.functions:
-            return [Site((*calls, node), r) for r in node.functions[0].results[port:][:1] if r]
+            return [
+                NestedValue((*calls, node), r) for r in node.functions[0].results[port:][:1] if r
+            ]
         inputs = node.inputs[port:][:1] if node.op == "IdentityN" else list(node.inputs)
         if node.op == "ReadVariableOp":  # It may read what this step has written.
             inputs += [t for c in node.controls if ops.writes_variable(c.op) for t in c.inputs]
-        return [Site(calls, tensor) for tensor in inputs]
+        return [NestedValue(calls, tensor) for tensor in inputs]
 
-    def _is_copy(self, site: Site) -> bool:
+    def _is_copy(self, site: NestedValue) -> bool:
         node = site.tensor.node
         is_passed_on = node.op in PLAIN_COPIES or node.op in ops.CALLS or node.op == ARGUMENT
         return is_passed_on and len(self._before(site)) == 1
 
-    def _is_listed(self, site: Site) -> bool:
+    def _is_listed(self, site: NestedValue) -> bool:
         node, dtype = site.tensor.node, site.tensor.dtype
         if dtype is None or node in self._nested or "/graphtriage_" in node.name:
             return False
         is_number = dtype.is_floating or dtype.is_complex or dtype.is_integer or dtype.is_bool
         return is_number and not self._is_copy(site)
 
-    def _original(self, site: Site) -> Site:
+    def _original(self, site: NestedValue) -> NestedValue:
         while self._is_copy(site):
             site = self._before(site)[0]
         return site
 
-    def _update_of(self, variable: Node, reach: set[Node]) -> Site:
+    def _update_of(self, variable: Node, reach: set[Node]) -> NestedValue:
         """Returns a site for a variable's new value, whose operands are those of all its writers."""
-        users = list(_users(Site((), Tensor(variable, 0)), reach))
+        users = list(_users(NestedValue((), Tensor(variable, 0)), reach))
         writers = [user for user in users if ops.writes_variable(user.tensor.node.op)]
         writers = writers or [user for user in users if user.tensor.node.bodies()]
-        end = writers[-1] if writers else Site((), Tensor(variable, NO_PORT))
-        self._written[end] = [Site(calls, t) for calls, (op, _) in writers for t in op.inputs]
+        end = writers[-1] if writers else NestedValue((), Tensor(variable, NO_PORT))
+        self._written[end] = [
+            NestedValue(calls, t) for calls, (op, _) in writers for t in op.inputs
+        ]
         return end
 
 
-def _users(site: Site, reach: set[Node]) -> Iterator[Site]:
+def _users(site: NestedValue, reach: set[Node]) -> Iterator[NestedValue]:
     """Yields the ops that take a variable, looking through copies and into calls."""
     for _, (node, position) in site.tensor.node.uses:
         if not site.calls and node not in reach:
             continue
         if node.op in ops.CALLS and node.functions:
             argument = node.functions[0].arguments[position]
-            yield from _users(Site((*site.calls, node), Tensor(argument, 0)), reach)
+            yield from _users(NestedValue((*site.calls, node), Tensor(argument, 0)), reach)
         elif node.op in ops.COPIES:
-            yield from _users(Site(site.calls, Tensor(node, 0)), reach)
+            yield from _users(NestedValue(site.calls, Tensor(node, 0)), reach)
         else:
-            yield Site(site.calls, Tensor(node, NO_PORT))
+            yield NestedValue(site.calls, Tensor(node, NO_PORT))
 
 
 def _in_v1_control_flow(scope: Scope) -> list[Node]:

@@ -89,3 +89,10 @@ def is_summary(op: str) -> bool:
 def definition(op: str) -> Any:
     """Returns the OpDef, or None if this TensorFlow does not have the op."""
     return op_def_registry.get(op)
+
+
+def set_types(proto: Any, **lists: list[int]) -> None:
+    """Sets a node's attributes that are lists of dtypes, the empty ones too."""
+    for key, listed in lists.items():
+        proto.attr[key].list.SetInParent()
+        proto.attr[key].list.type.extend(listed)

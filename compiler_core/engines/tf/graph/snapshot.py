@@ -19,6 +19,7 @@ import tensorflow as tf
 
 from ... import wire
 from ...snapshots import FORMAT, Store
+from .statics import shape_from
 
 MOVED = b"graphtriage moved this to "
 SHOWN_VALUES, SHOWN_TEXT = 8, 200
@@ -104,7 +105,7 @@ def _node(proto: Any) -> Json:
         "controls": sorted({name[1:] for name in proto.input if name.startswith("^")}),
         "device": proto.device,
         "attrs": _attrs(proto.attr),
-        "shapes": [_shape(shape) for shape in shapes],
+        "shapes": [shape_from(shape) for shape in shapes],
     }
 
 
@@ -124,7 +125,7 @@ def _item(kind: str, value: Any) -> Any:
         "s": _text,
         "f": _number,
         "type": _dtype,
-        "shape": _shape,
+        "shape": shape_from,
         "tensor": _tensor,
         "func": lambda f: {"function": f.name, "attrs": _attrs(f.attr)},
     }
@@ -147,10 +148,6 @@ def _dtype(number: int) -> str:
         return f"dtype {number}"
 
 
-def _shape(shape: Any) -> list[int | None] | None:
-    return None if shape.unknown_rank else [d.size if d.size >= 0 else None for d in shape.dim]
-
-
 def element_count(tensor: Any) -> int:
     return math.prod(dimension.size for dimension in tensor.tensor_shape.dim)
 
@@ -158,7 +155,7 @@ def element_count(tensor: Any) -> int:
 def _tensor(tensor: Any) -> Json:
     described = {
         "dtype": _dtype(tensor.dtype),
-        "shape": _shape(tensor.tensor_shape),
+        "shape": shape_from(tensor.tensor_shape),
         "digest": values_digest(tensor),
     }
     if 0 <= element_count(tensor) <= SHOWN_VALUES:

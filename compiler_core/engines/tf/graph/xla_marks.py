@@ -55,9 +55,5 @@ def _launch_to_call(launch: Node) -> None:
     proto.op = "StatefulPartitionedCall"
     proto.ClearField("attr")
     proto.attr["f"].func.name = name
-    for key, dtypes in (
-        ("Tin", [tensor.dtype.as_datatype_enum for tensor in launch.inputs]),
-        ("Tout", results),
-    ):
-        proto.attr[key].list.SetInParent()
-        proto.attr[key].list.type.extend(dtypes)
+    inputs = [tensor.dtype.as_datatype_enum for tensor in launch.inputs]
+    ops.set_types(proto, Tin=inputs, Tout=results)

@@ -49,7 +49,7 @@ def guess(flow: Dataflow, initializers: set[Node], train_ops: list[Node]) -> lis
         effects = [node for node in sinks if node in facts.writing and not fetchable(node)]
         return [_roots("function", results + effects)]
     steps = [node for node in sinks if node in facts.writing and not facts.depth.get(node)]
-    steps = _preferring([node for node in steps if not GRADIENT_SCOPE.search(node.name)], steps)
+    steps = [node for node in steps if not GRADIENT_SCOPE.search(node.name)] or steps
     steps = _without_leftover_reads(list(dict.fromkeys(train_ops + steps)))
     values = [node for node in sinks if node not in facts.writing and fetchable(node)]
     for useful in (
@@ -59,7 +59,7 @@ def guess(flow: Dataflow, initializers: set[Node], train_ops: list[Node]) -> lis
         lambda node: node in facts.varying,
     ):
         kept = list(filter(useful, values))
-        values = kept if steps else _preferring(kept, values)
+        values = kept if steps else kept or values
     found = [_roots("outputs", values)] if values else []
     found += [_roots(group[0].name, group) for group in _independent_groups(steps)]
     # As a fallback, run the ops that exist only for their effect, such as Assert.
@@ -161,10 +161,6 @@ def _without_leftover_reads(steps: list[Node]) -> list[Node]:
     """
     covered = set(ancestors(step for step in steps if step.op != "ReadVariableOp"))
     return [s for s in steps if s.op != "ReadVariableOp" or not covered.issuperset(s.controls)]
-
-
-def _preferring(preferred: list[Node], otherwise: list[Node]) -> list[Node]:
-    return preferred or otherwise
 
 
 def _roots(name: str, nodes: list[Node]) -> Roots:

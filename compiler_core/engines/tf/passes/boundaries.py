@@ -23,7 +23,7 @@ _PLAIN_WORDS = {
 _CYCLE = _PLAIN_WORDS["would create a cycle"]
 
 
-class Refusal(NamedTuple):
+class RefusedMerge(NamedTuple):
     """A merge that the log says was refused. Each node stands for the group that it was then in."""
 
     first: str
@@ -37,7 +37,9 @@ def in_plain_words(reason: str) -> str:
     return next(known, reason.rstrip(".")[:200])
 
 
-def of(graph_def: Any, members: Mapping[str, str], refusals: Sequence[Refusal]) -> list[Boundary]:
+def of(
+    graph_def: Any, members: Mapping[str, str], refusals: Sequence[RefusedMerge]
+) -> list[Boundary]:
     """`members` gives the cluster of each node that is in one."""
     users: dict[str, list[str]] = {}
     for node in graph_def.node:
@@ -48,7 +50,7 @@ def of(graph_def: Any, members: Mapping[str, str], refusals: Sequence[Refusal]) 
     }
     ops = {node.name: node.op for node in graph_def.node}
     found: dict[tuple[str, str], Boundary] = {}
-    for before, nodes in _by_cluster(members).items():
+    for before, nodes in by_cluster(members).items():
         # A constant hangs on a control edge, and is seldom what the reason is about.
         ways = _ways_out(nodes, members, users)
         for path in sorted(ways, key=lambda way: (len(way), ops[way[-1]] == "Const")):
@@ -67,7 +69,7 @@ def of(graph_def: Any, members: Mapping[str, str], refusals: Sequence[Refusal]) 
     return list(found.values())[:MAX_BOUNDARIES]
 
 
-def _by_cluster(members: Mapping[str, str]) -> dict[str, list[str]]:
+def by_cluster(members: Mapping[str, str]) -> dict[str, list[str]]:
     grouped: dict[str, list[str]] = {}
     for name, cluster in members.items():
         grouped.setdefault(cluster, []).append(name)

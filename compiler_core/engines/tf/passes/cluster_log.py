@@ -32,7 +32,7 @@ class _Marking:
     ops: dict[str, str] = field(default_factory=dict)
     reasons: dict[str, str] = field(default_factory=dict)
     not_merged: dict[str, str] = field(default_factory=dict)
-    refusals: list[boundaries.Refusal] = field(default_factory=list)
+    refusals: list[boundaries.RefusedMerge] = field(default_factory=list)
     dump: str = ""
 
 
@@ -42,12 +42,6 @@ class Clustering(NamedTuple):
     boundaries: list[Boundary]
     renamed: dict[str, str]  # Maps TensorFlow's cluster names to ours.
     graphs: dict[str, str]  # For each cluster and each node outside, the graph that it is in.
-
-
-def read(folder: Path) -> tuple[list[ClusterMembers], list[Site], dict[str, str]]:
-    """Returns the clusters, the unclustered nodes, and a map from TensorFlow's cluster names to ours."""
-    found = clustering(folder)
-    return found.clusters, found.outside, found.renamed
 
 
 def clustering(folder: Path, keep: Callable[[Any], str] = lambda graph_def: "") -> Clustering:
@@ -66,10 +60,7 @@ def clustering(folder: Path, keep: Callable[[Any], str] = lambda graph_def: "") 
             kinds = {node.name: node.op for node in graph_def.node}
             marked = [node for node in graph_def.node if "_XlaCluster" in node.attr]
             members = {node.name: node.attr["_XlaCluster"].s.decode() for node in marked}
-        grouped: dict[str, list[str]] = {}
-        for name, cluster in members.items():
-            grouped.setdefault(cluster, []).append(name)
-        for cluster, names in grouped.items():
+        for cluster, names in boundaries.by_cluster(members).items():
             renamed[cluster] = clusters.setdefault(tuple(sorted(names)), f"cluster_{len(clusters)}")
         ours = {name: renamed[cluster] for name, cluster in members.items()}
         for boundary in boundaries.of(graph_def, ours, marking.refusals) if graph_def else ():
@@ -141,7 +132,7 @@ def _markings(folder: Path) -> list[_Marking]:
             marking.members[match[1]] = match[2]
         elif match := _NOT_MERGED.match(text):
             reason = re.split(r" via \[|: ", match[3])[0]
-            marking.refusals.append(boundaries.Refusal(match[1], match[2], reason))
+            marking.refusals.append(boundaries.RefusedMerge(match[1], match[2], reason))
             for name in (match[1], match[2]):
                 marking.not_merged[name] = boundaries.in_plain_words(reason)
         elif match := _REJECTED.match(text):

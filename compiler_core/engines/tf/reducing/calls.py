@@ -102,6 +102,4 @@ def _become_a_call(node: Node, function: str) -> None:
     del node.proto.input[:first]
     node.proto.ClearField("attr")
     node.proto.attr["f"].func.name = function
-    for key, listed in dtypes.items():
-        node.proto.attr[key].list.SetInParent()
-        node.proto.attr[key].list.type.extend(listed)
+    ops.set_types(node.proto, **dtypes)

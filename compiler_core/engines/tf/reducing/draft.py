@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from ... import candidates
 from ...reduce_protocol import GRAPH
-from ..graph import ops
+from ..graph import editing, ops
 from ..graph.dataflow import ARGUMENT, Dataflow, Node, Scope, Tensor, ancestors, function_names
 from ..session import as_function
 
@@ -47,14 +47,7 @@ class Draft:
         return wanted
 
     def redirect(self, old: Tensor, reference: str) -> None:
-        """Makes every consumer of `old` use `reference` instead."""
-        scope = old.node.scope
-        for port, use in old.node.uses:
-            if port == old.port:
-                use.node.proto.input[use.position] = reference
-        for position, result in enumerate(scope.results):
-            if result == old:
-                scope.function.ret[scope.function.signature.output_arg[position].name] = reference
+        editing.redirect_tensor(old, reference)
 
     def sweep(self) -> None:
         """Removes the nodes, functions and values that no end depends on, inside functions too."""

@@ -10,7 +10,7 @@ from ...protocol import Site, Target
 from ..graph import kernels, ops
 from ..graph.dataflow import Dataflow, Node, with_functions
 from ..graph.inspection import site
-from .outlining import body, outline, set_types
+from .outlining import body, outline
 
 XLA_DEVICE, XLA_GPU_DEVICE = "XLA_CPU_JIT", "XLA_GPU_JIT"
 # XLA handles these without a kernel, so a plain look-up would raise false alarms.
@@ -39,7 +39,7 @@ def wrap(flow: Dataflow, target: Target, name: str, as_call: bool) -> tuple[list
     call.ClearField("attr")
     call.attr["function"].func.name = outlined.function.signature.name
     call.attr["Nresources"].i = len(dtypes) - len(plain)
-    set_types(call, Tconstants=[], Targs=plain, Tresults=results)
+    ops.set_types(call, Tconstants=[], Targs=plain, Tresults=results)
     return outlined.ends
 
 

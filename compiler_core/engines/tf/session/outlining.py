@@ -41,16 +41,10 @@ def outline(flow: Dataflow, target: Target, name: str) -> Outlined:
     )
     call.attr["f"].func.name = function.signature.name
     dtypes, results = ([t.dtype.as_datatype_enum for t in side] for side in (arguments, outputs))
-    set_types(call, Tin=dtypes, Tout=results)
+    ops.set_types(call, Tin=dtypes, Tout=results)
     return Outlined(
         function, call, arguments, ([f"{name}:{n}" for n in range(len(outputs))], [name])
     )
-
-
-def set_types(proto: Any, **lists: list[int]) -> None:
-    for key, listed in lists.items():
-        proto.attr[key].list.SetInParent()
-        proto.attr[key].list.type.extend(listed)
 
 
 def _define(

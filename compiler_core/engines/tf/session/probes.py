@@ -42,7 +42,7 @@ def program(
     baseline: Path,
     reference: Path | None,
     step_seconds: float,
-) -> probing.Program:
+) -> probing.ProbeTarget:
     """`baseline` holds the trials' inputs. Without a `reference` to compare with, results are saved."""
 
     def run(probe: Probe) -> Arrays:
@@ -60,4 +60,4 @@ def program(
             return between(tensor_file.read(reference / name), outputs)
         return []
 
-    return probing.Program(run, compare, step_seconds)
+    return probing.ProbeTarget(run, compare, step_seconds)
