@@ -148,14 +148,8 @@ def _report_one_cause(
     """Reports the first wrong output with all that the same fix corrects. Returns the others."""
     runner, (first, distance) = comparison.runner, next(iter(wrong.items()))
     own = comparison.of_trials({first.trial})
-    others = comparison.of_trials({key.trial for key in wrong} - {first.trial})
     faulty = find_faulty_pass(own, partial(own.matches_in, key=first), known_pass)
-    fixed = [
-        key
-        for key in wrong
-        if not faulty
-        or (own if key.trial == first.trial else others).matches_without(faulty.disabled, key)
-    ]
+    fixed = _fixed_without(faulty, comparison, own, list(wrong)) if faulty else list(wrong)
     shown = [key for key in fixed if key.trial == first.trial]
     lines = [_describe_wrong(comparison, key, wrong[key]) for key in shown[:MAX_SHOWN_OUTPUTS]]
     if len(shown) > MAX_SHOWN_OUTPUTS:
@@ -182,6 +176,19 @@ def _report_one_cause(
     if known_pass is None:
         locate.add_first_node(comparison, first, evidence)
     return {key: distance for key, distance in wrong.items() if key not in fixed}
+
+
+def _fixed_without(
+    faulty: FaultyPass, comparison: Comparison, bisected: Comparison, wrong: list[Key]
+) -> list[Key]:
+    """Returns the outputs that are right without the pass. `bisected` has the first one's trial."""
+    others = sorted({key.trial for key in wrong} - {wrong[0].trial})
+    # Each trial is a compile of its own, so two halves of them run side by side.
+    halves = [comparison.of_trials(half) for half in (others[::2], others[1::2]) if half]
+    reruns = comparison.runner.context.job.each(
+        lambda part: part.rerun_without(faulty.disabled), [bisected, *halves]
+    )
+    return [key for key in wrong if any(comparison.matches_in(rerun, key) for rerun in reruns)]
 
 
 def _describe_wrong(comparison: Comparison, key: Key, distance: Distance) -> str:
