@@ -9,7 +9,7 @@ PYTHON38 ?= $(call find_python,3.8)
 PYTHON39 ?= $(call find_python,3.9)
 PYTHON312 ?= $(call find_python,3.12)
 
-.PHONY: run install test lint bench client-python toolchain-pythons toolchains test-toolchains
+.PHONY: run install test test-long lint bench client-python toolchain-pythons toolchains test-toolchains
 
 run: install
 	@exec $(BIN)/graphtriage serve --port $(PORT)
@@ -24,8 +24,13 @@ install: .venv/installed
 
 # The tests start hundreds of processes, and without cached bytecode each compiles the project again.
 # Many also wait for a server or a time limit, so three of them at once keep two cores busy.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+
 test: install
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m 'not long and not toolchains'
+
+test-long: install
+	$(PYTEST) -m long
 
 toolchain-pythons:
 	@test -n "$(PYTHON38)" || { echo "No Python 3.8 was found: make PYTHON38=/path/to/python" >&2; exit 1; }

@@ -14,6 +14,8 @@ from benchmarks import installs, services
 from benchmarks.installs import PROGRAM
 from tests.support import programs
 
+pytestmark = pytest.mark.long
+
 UPLOADS = [e.path for e in EXAMPLES.values() if e.path.suffix in (".log", ".hlo", ".pbtxt")]
 
 

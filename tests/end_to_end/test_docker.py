@@ -22,6 +22,8 @@ from benchmarks.installs import Install
 from benchmarks.services import Service, wait_for
 from tests.support import programs
 
+pytestmark = pytest.mark.long
+
 DOCKER = Path(__file__).parents[2] / "docker"
 DOCKERFILE = (DOCKER / "Dockerfile").read_text()
 OURS = ("web", "worker", "gpu-worker", "sweeper")

@@ -8,6 +8,8 @@ import pytest
 
 from tests.support import programs
 
+pytestmark = pytest.mark.long
+
 
 @pytest.mark.parametrize(("kind", "runs"), [("team", "40"), ("embedded", "15")])
 def test_no_fault_loses_or_changes_a_run(kind, runs):

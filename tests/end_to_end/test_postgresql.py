@@ -5,7 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support import programs
+
+pytestmark = pytest.mark.long
 
 APP = Path(__file__).parents[1] / "app"
 ON_BOTH = (

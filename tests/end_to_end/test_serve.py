@@ -49,6 +49,7 @@ def test_an_upload_goes_through_postgresql_and_redis_with_a_nul_in_a_message(tmp
     assert not list((tmp_path / "data").glob("*.sqlite3"))
 
 
+@pytest.mark.long
 def test_stopping_ends_everything_and_the_next_start_finishes_the_run(tmp_path, endless):
     """The server is stopped by Ctrl-C, and then by kill -9."""
 
@@ -74,6 +75,7 @@ def test_stopping_ends_everything_and_the_next_start_finishes_the_run(tmp_path, 
         assert_finishes(server.sign_in(), run)
 
 
+@pytest.mark.long
 def test_a_run_survives_the_death_of_its_worker(tmp_path, endless, healthy):
     with Server(tmp_path / "data", SHORT_LEASE) as server:
         run = start_hanging(server.sign_in(), endless)

@@ -20,6 +20,8 @@ from tests.support.logs import NOISE
 from tests.support.receiver import receiver
 from tests.support.server import PROGRAM, descendants
 
+pytestmark = pytest.mark.long
+
 ASK_THE_BROKER = "from app.operations import health; print(health.broker() or 'ok')"
 
 

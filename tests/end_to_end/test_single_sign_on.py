@@ -4,6 +4,8 @@ import oidc_provider_mock
 import pytest
 from playwright.sync_api import expect
 
+pytestmark = pytest.mark.long
+
 BUTTON = "Sign in with Example ID"
 
 

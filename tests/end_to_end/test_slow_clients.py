@@ -14,6 +14,8 @@ from tests.support import programs
 from tests.support.logs import CRASH, NOISE
 from tests.support.server import ON_DEMAND, PROGRAM
 
+pytestmark = pytest.mark.long
+
 RUNS = "/api/v1/projects/default/runs"
 STALL_SECONDS = 8
 

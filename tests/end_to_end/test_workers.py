@@ -19,6 +19,8 @@ from compiler_core import known_cases
 from tests.support import pretend_gpu, programs
 from tests.support.server import ON_DEMAND
 
+pytestmark = pytest.mark.long
+
 ROOT = Path(__file__).parents[2]
 MODULE = Path(known_cases.__file__).with_name("layer.hlo")
 LOG = next(example.path for example in EXAMPLES.values() if example.path.suffix == ".log")

@@ -63,6 +63,7 @@ def with_a_variable():
     return tf.tanh(total.assign_add(tf.sin(graphs.fed([4]) * 2 + 1))) * 3 + 1
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("source", "mode"),
     [
