@@ -108,6 +108,7 @@ def test_a_pasted_log_shows_its_root_cause_among_folded_noise(page):
     expect(page.locator("h1")).to_contain_text("XLA needs a value")
 
 
+@pytest.mark.long
 def test_a_button_on_a_fatal_finding_leads_to_a_bundle(page, server, tmp_path):
     run = server.upload(
         graphs.write_graph(graphs.rounding_trick, tmp_path / "g.pb"), mode="grappler"

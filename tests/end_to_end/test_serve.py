@@ -31,6 +31,7 @@ def start_hanging(server, graph):
     return run
 
 
+@pytest.mark.long
 def test_an_upload_goes_through_postgresql_and_redis_with_a_nul_in_a_message(tmp_path):
     graph = graphs.write_graph(lambda: tf.io.read_file("/data/a\0b"), tmp_path / "nul.pb")
     with programs.postgresql() as database, programs.redis() as broker:
@@ -114,6 +115,7 @@ def test_without_a_sandbox_any_other_address_is_refused(tmp_path):
     assert "GRAPHTRIAGE_ALLOW_UNCONFINED=1" in result.stderr
 
 
+@pytest.mark.long
 def test_a_small_run_overtakes_a_long_one_unless_it_needs_much_memory(tmp_path, healthy, endless):
     hungry = graphs.write_graph(
         lambda: tf.reduce_sum(tf.random.uniform([400, 2**20])), tmp_path / "big.pb"

@@ -22,6 +22,8 @@ from tests.support.programs import require
 from tests.support.receiver import receiver
 from tests.support.server import PROGRAM
 
+pytestmark = pytest.mark.long
+
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
 # A constant that the dump left out is benign noise.
 NOISY = hlo.module(

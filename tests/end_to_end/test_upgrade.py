@@ -10,6 +10,8 @@ import pytest
 from benchmarks import installs
 from tests.support.server import ON_DEMAND, PROGRAM
 
+pytestmark = pytest.mark.long
+
 RELEASE = Path(__file__).parents[1] / "releases" / "0.1.0.tar.xz"
 PROBLEMS = "/api/v1/projects/default/problems"
 

@@ -115,6 +115,7 @@ def test_the_summary_is_copied_as_markdown(page, runs):
     assert f"- tensorflow: {tf.__version__}" in copied
 
 
+@pytest.mark.long
 def test_every_page_is_accessible(page, runs):
     page.goto(runs["bad"])
     faulty_pass = page.locator("#passes tr.fatal a").first.get_attribute("href")

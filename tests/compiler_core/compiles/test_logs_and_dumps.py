@@ -62,7 +62,9 @@ def test_either_log_gives_the_counts_and_what_it_knows(
 
 
 def test_a_line_with_hundreds_of_parameters_is_read_to_its_end(check, tmp_path):
-    source = JAX_LENGTHS.replace("x @ w", "x @ sum(w)").replace("jnp.ones((4, 3)) / 4", "[W] * 300")
+    source = JAX_LENGTHS.replace("x @ w", "x @ jnp.hstack(w)").replace(
+        "jnp.ones((4, 3)) / 4", "[W] * 300"
+    )
     log = output_of(f"import numpy; W = numpy.ones((4, 3))\n{source}", tmp_path, COMPILES)
     assert "dimension 0 of argument 300 had 8 sizes" in check(log).root_cause.message
 

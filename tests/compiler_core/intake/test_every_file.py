@@ -331,6 +331,7 @@ def test_a_crash_after_a_module_counts_whatever_the_file_is_called(check, tmp_pa
     assert check(folder).root_cause.rule == "process-crashed"
 
 
+@pytest.mark.long
 @seeded(40)
 @given(st.data())
 def test_adding_a_failing_file_never_leaves_an_upload_clean_or_benign(check, made, tmp_path, data):

@@ -87,6 +87,7 @@ def test_a_wrong_result_keeps_its_pass_and_lists_the_constant_that_it_needs(shri
     assert_private(reduced)
 
 
+@pytest.mark.long
 def test_a_failure_inside_a_loop_of_a_saved_model_with_weights_and_a_table_is_reduced(
     shrink, tmp_path
 ):
@@ -203,6 +204,7 @@ def test_names_in_a_sharding_are_taken_out(shrink):
     )
 
 
+@pytest.mark.long
 def test_a_branch_that_is_taken_stays_taken(shrink, tmp_path):
     def build():
         return tf.raw_ops.MatrixSquareRoot(input=tf.raw_ops.Switch(data=fed([2, 2]), pred=True)[1])
@@ -226,6 +228,7 @@ def test_a_first_check_that_timed_out_is_retried(shrink, monkeypatch):
     assert not stalls
 
 
+@pytest.mark.long
 def test_a_table_in_an_inlined_function_is_removed(shrink, tmp_path):
     model = tf.Module()
     model.table = tf.lookup.StaticHashTable(
@@ -257,6 +260,7 @@ def test_a_compiled_function_loses_the_arguments_that_it_no_longer_uses(shrink):
     assert reduced.reduction.nodes_after <= 5
 
 
+@pytest.mark.long
 def test_a_hidden_nan_is_reduced_though_it_is_only_a_hazard(shrink, tmp_path):
     rest = "t = f32[4] tanh(x); c = f32[] constant(200); cs = f32[4] broadcast(c), dimensions={}"
     fault = "far = f32[4] add(t, cs); e = f32[4] exponential(far); l = f32[4] log(e); y = f32[4] negate(l)"

@@ -10,8 +10,9 @@ from tests.support.reports import rules
 
 # Importing an engine takes seconds, so one process runs all its programs, each in a forked child.
 RUN_EACH = """
-import os, runpy, sys, traceback
+import gc, os, runpy, sys, traceback
 exec(sys.argv[1])
+gc.freeze()  # Or each child collects the whole engine as it exits.
 for program in sys.argv[2:]:
     if not os.fork():
         log = os.open(program + ".log", os.O_WRONLY | os.O_CREAT)

@@ -58,6 +58,7 @@ def test_a_runaway_graph_yields_what_had_finished_and_the_next_upload_works(
     assert_verified(check(healthy))
 
 
+@pytest.mark.long
 def test_a_constant_too_large_to_allocate_is_our_limit_and_not_the_graphs_fault(check):
     report = check(lambda: tf.constant(1.0, shape=[400_000, 40_000]) * fed([]), timeout=24)
     assert report.verdict == "inconclusive"

@@ -285,6 +285,7 @@ def test_a_run_without_special_values_does_not_show_their_finding_fixed(check):
     assert why_unchecked(finding, found, fixed) == ""
 
 
+@pytest.mark.long
 def test_the_reducer_starts_from_the_trigger(engine, written):
     path = written(lambda ops, x: scaled_twice(ops, x) + ops.tanh(x), (4,))
     reduced = reduce(path, Options(mode="jit", timeout=60), engine=engine)

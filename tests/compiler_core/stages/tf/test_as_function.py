@@ -127,6 +127,7 @@ def test_a_function_that_no_input_fits_still_has_its_passes(check, tmp_path):
     assert "constant_folding" in {each.name for each in report.passes}
 
 
+@pytest.mark.long
 def test_the_reduced_graph_and_its_script_are_still_a_function(engine, tmp_path):
     path = write_traced(lambda x: reshaping_loop(tf.tanh(x)), tmp_path / "f.pb", SPEC)
     reduced = reduce(path, Options(mode="grappler", timeout=40), engine=engine)
