@@ -67,7 +67,7 @@ def to_stablehlo(module: Module | str) -> bytes:
 
 
 def start(
-    device: str, without_tf32: bool = False, host_devices: int = 1, optimise_code: bool = True
+    device: str, without_tf32: bool = False, host_devices: int = 1, older_emitters: bool = False
 ) -> Any:
     """Starts and returns the backend, in this child only.
 
@@ -77,7 +77,7 @@ def start(
         os.environ["XLA_FLAGS"] = GPU_FLAGS + f" {WITHOUT_TF32_FLAGS}" * without_tf32
     else:
         xla_bridge._plugins_registered = True  # Loading the GPU's would slow each call down.
-        if not optimise_code:
+        if older_emitters:
             os.environ["XLA_FLAGS"] = OLDER_EMITTERS_FLAG
     if host_devices > 1:
         jax.config.update("jax_num_cpu_devices", host_devices)

@@ -19,7 +19,8 @@ def switch_off(names: list[str], result: str) -> str:
     passes = [name for name in names if name != CODE_GENERATION]
     flags = [f"--xla_disable_hlo_passes={','.join(passes)}"] if passes else []
     if CODE_GENERATION in names:
-        flags += ["--xla_backend_optimization_level=0", OLDER_EMITTERS_FLAG]
+        flags.append("--xla_backend_optimization_level=0")
+        flags += [OLDER_EMITTERS_FLAG] if "fusion" in names else []
     return (
         f"With {phrases.listing(names)} off, {result}. Set this before the framework is imported:\n\n"
         f'    os.environ["XLA_FLAGS"] = "{" ".join(flags)}"'
