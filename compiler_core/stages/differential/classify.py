@@ -5,14 +5,11 @@ program so ill-conditioned that rounding moves it as far, or from inputs outside
 Each of these is tested with further runs.
 """
 
-from collections.abc import Mapping
-
 from compiler_core import phrases
-from compiler_core.engines.protocol import Distance
 from compiler_core.stages.differential import explanations, tolerance
 from compiler_core.stages.differential.compare import Comparison
-from compiler_core.stages.differential.noise import measure_noise
-from compiler_core.stages.differential.runner import Key, NotRun, Perturbation, Runner
+from compiler_core.stages.differential.noise import measure_noise, why_not_repeated
+from compiler_core.stages.differential.runner import NotRun, Perturbation, Runner
 from compiler_core.stages.differential.tolerance import error_of
 
 
@@ -68,7 +65,8 @@ def _without_tf32(comparison: Comparison) -> Comparison:
 def _set_aside_undefined_arithmetic(comparison: Comparison) -> None:
     """Leaves undecided the outputs that depend on a NaN. Kernels disagree on one in a maximum or a cast."""
     wrong = comparison.wrong()
-    defined = _distances(comparison.runner, Perturbation(defined="NaNs")) if wrong else {}
+    rerun = comparison.runner.rerun_reference(Perturbation(defined="NaNs")) if wrong else None
+    defined = rerun.distances if rerun else {}
     for key in filter(defined.__contains__, wrong):
         if tolerance.exceeds(defined[key], comparison.tolerance(key, defined[key])):
             comparison.undecided[key] = explanations.UNDEFINED_ARITHMETIC
@@ -87,18 +85,20 @@ def _check_lost_nans(comparison: Comparison) -> None:
     ]
     if not lost or runner.variant["logits"]:
         return
-    defined = _distances(runner, Perturbation(defined="infinities too"))
+    repeat, made_finite = runner.context.job.each(
+        runner.rerun_reference, [Perturbation(), Perturbation(defined="infinities too")]
+    )
+    defined = made_finite.distances if made_finite else {}
     comparison.lost_nans.update(lost)
     for key in lost:
         output = runner.output(key)
         is_narrow = output.precision not in ("float32", "float64")
+        allowed = comparison.tolerance(key, runner.distances()[key])
+        # A kernel that reads stray memory finds NaNs there too.
+        if repeat and why_not_repeated(runner, key, repeat, allowed) == explanations.NOT_REPEATABLE:
+            comparison.undecided[key] = explanations.NOT_REPEATABLE
         # Half precision overflows on generated inputs of any kind.
-        if key not in defined or (is_narrow and not output.has_user_inputs):
+        elif key not in defined or (is_narrow and not output.has_user_inputs):
             comparison.undecided[key] = explanations.REFERENCE_NOT_FINITE
         elif is_narrow or defined[key]["made_finite"]:
             comparison.undecided[key] = explanations.NAN_HIDDEN
-
-
-def _distances(runner: Runner, perturbation: Perturbation) -> Mapping[Key, Distance]:
-    rerun = runner.rerun_reference(perturbation)
-    return rerun.distances if rerun else {}

@@ -45,7 +45,7 @@ def _measure(comparison: Comparison, suspects: list[Key], precision: str) -> Non
         comparison.element_noise[key] = max((n * d["element_error"] for n, d in moved), default=0)
         distance = runner.distances()[key]
         allowed = comparison.tolerance(key, distance)
-        if why := _why_not_repeated(runner, key, unperturbed, allowed):
+        if why := why_not_repeated(runner, key, unperturbed, allowed):
             comparison.undecided[key] = why
         elif not comparison.wrong({key: distance}):
             continue
@@ -55,16 +55,18 @@ def _measure(comparison: Comparison, suspects: list[Key], precision: str) -> Non
             comparison.undecided[key] = explanations.NO_FLOAT64_RERUN
 
 
-def _why_not_repeated(
+def why_not_repeated(
     runner: Runner, key: Key, repeat: Measurement, allowed: float
 ) -> Explanation | None:
+    """Returns None if a second, unchanged run of the reference gave the same output."""
     if key not in repeat.distances:
         return explanations.NOISE_RUNS_FAILED
-    if not tolerance.exceeds(repeat.distances[key], allowed):
+    found = repeat.distances[key]
+    if not (found["made_finite"] or tolerance.exceeds(found, allowed)):
         return None
     # A GPU adds with atomics, in any order.
     may_vary = runner.output(key).may_vary or runner.context.options.device == "gpu"
-    is_clear = tolerance.exceeds(repeat.distances[key], tolerance.CLEAR_FAULT * allowed)
+    is_clear = found["made_finite"] or tolerance.exceeds(found, tolerance.CLEAR_FAULT * allowed)
     return explanations.NOT_REPEATABLE if is_clear and not may_vary else explanations.MAY_VARY
 
 

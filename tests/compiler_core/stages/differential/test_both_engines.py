@@ -235,6 +235,23 @@ def test_a_reference_that_does_not_repeat_itself(check_program, ops, monkeypatch
     assert "two unoptimised runs" in report.findings[0].message.lower()
 
 
+def test_a_nan_that_the_reference_does_not_repeat_is_no_overflow(check_program, monkeypatch):
+    """It stands in for a kernel that read a NaN from stray memory in the reference's first run alone."""
+    real = Job.call
+
+    def with_a_stray_nan(job, task, *arguments, **more):
+        outcome = real(job, task, *arguments, **more)
+        if task in ("execute", "run") and outcome.observed:
+            for result in outcome.observed.get("results", [outcome.observed]):
+                for distance in result["distances"]:
+                    distance["made_finite"] = 1
+        return outcome
+
+    monkeypatch.setattr(Job, "call", with_a_stray_nan)
+    report = check_program(CASES["healthy"].program)
+    assert (report.verdict, rules(report)) == ("fatal", ["not-repeatable"])
+
+
 def test_logits_that_could_not_be_compared_leave_it_inconclusive(check_program, monkeypatch):
     real = Job.call
 
