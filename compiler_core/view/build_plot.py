@@ -10,7 +10,7 @@ from compiler_core.view import axes
 
 Build = TypeVar("Build")
 WIDTH, HEIGHT = 520, 200
-LEFT, RIGHT, TOP, BOTTOM = 108, 484, 14, 158
+LEFT, RIGHT, TOP, BOTTOM = 108, 470, 14, 158
 MAX_LABELS = 4
 
 

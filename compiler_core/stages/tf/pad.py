@@ -64,6 +64,8 @@ def _other_run(runs: InitialRuns, number: int, trial: Trial, statuses: dict[int,
     else:
         other.recompiles, other.compile_seconds = result["compilations"], result["compile_seconds"]
         other.status = statuses.get(number, "match")
+        if other.status == "shape-only":
+            other.reason = "No value could be compared, only the shapes and dtypes."
         if result["failure"]:
             other.status, other.reason = "failed", first_line(status_text(result["failure"]))
     return other

@@ -3,6 +3,7 @@ import pytest
 import tensorflow as tf
 
 from compiler_core.report import Mode
+from compiler_core.sandbox import Job
 from tests.support import graphs
 from tests.support.graphs import fed, needs_onednn, v1, weights
 from tests.support.reports import assert_verified, checks, rules, stage
@@ -262,3 +263,42 @@ def test_the_report_has_tolerances_by_dtype_and_timings(check):
         assert checks(report)[0].tolerance == tolerance
     assert report.targets[0].baseline_seconds > 0
     assert report.targets[0].optimised_seconds > 0
+
+
+@needs_onednn
+def test_a_switch_that_leaves_another_output_wrong_is_not_said_to_run_correctly(check):
+    def two_faults():
+        x = fed([2, 4])
+        tf.identity(tf.maximum(x * 3, x) + 1, "leaky")
+        tf.identity((x * 10 + 12582912.0) + -12582912.0, "rounded")
+
+    report = check(two_faults, mode=Mode.GRAPPLER)
+    assert sorted(finding.advice.partition("\n")[0] for finding in report.findings) == [
+        f"With {name} off, this graph got the result of '{output}' right here, though other results stay wrong."
+        for name, output in (("constant_folding", "rounded"), ("remapper", "leaky"))
+    ]
+
+
+def test_running_out_of_memory_at_one_size_does_not_hide_an_error_at_another(check, monkeypatch):
+    """No small graph does both, so the errors are put into the real engine's results."""
+    real = Job.call
+    errors = {"RESOURCE_EXHAUSTED": "OOM when allocating tensor", "INTERNAL": "a new fault"}
+
+    def failing(job, task, *arguments, **more):
+        outcome = real(job, task, *arguments, **more)
+        results = outcome.observed["results"] if task == "execute" else []
+        for result, (code, message) in zip(results, errors.items(), strict=False):
+            result["failure"] = {
+                "phase": "run",
+                "code": code,
+                "message": message,
+                "node": "",
+                "op": "",
+            }
+            result["distances"] = []
+        return outcome
+
+    monkeypatch.setattr(Job, "call", failing)
+    report = check(graphs.healthy, mode=Mode.GRAPPLER)
+    assert (report.verdict, len(report.findings)) == ("fatal", 2)
+    assert "a new fault" in report.root_cause.message
