@@ -6,8 +6,8 @@ from typing import Literal, TypedDict
 
 from .protocol import BufferGroup, Distance, Fed, Probe, Probed, Probing, XlaPass
 
-# XLA's older CPU emitters compile unfused ops in a fifth of the time that the MLIR ones take. A version
-# that no longer has them ignores the option.
+# XLA's older CPU emitters compile unfused ops in a fifth of the time that the MLIR ones take, but their
+# code runs more slowly. A version that no longer has them ignores the option.
 OLDER_EMITTERS_FLAG = "--xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters"
 PADDER = "dynamic_padder"
 GPU_COMPILER = "jax-cuda-pjrt"  # Among the engine's versions, if it can compile for a virtual GPU.
@@ -89,6 +89,7 @@ class Devices(TypedDict):
 
 class _OptionalOfSurvey(TypedDict, total=False):
     has_mixed_products: bool
+    mean_elements: float  # The mean size of its instructions' results.
     constraints: list[str]  # The user's lines that constrain a value's sharding.
     devices: Devices | None  # Set if it can be compiled for several.
     source: str  # The user's line of the entry's last instruction that has one.
@@ -158,6 +159,7 @@ class Edits(TypedDict, total=False):
 
 
 class _OptionalOfBuild(TypedDict, total=False):
+    older_emitters: bool  # See OLDER_EMITTERS_FLAG.
     virtual_gpu: str  # The GpuTargetConfigProto of a card to compile for, in place of a real one.
 
 

@@ -84,9 +84,7 @@ class ModuleCompile:
         build, count = self.build, self.device_count
         if target := build.get("virtual_gpu"):
             return virtual_gpu.devices(target, count)
-        # The emitters stay as they are while a bisection switches only one of the two off.
-        is_unfused = "fusion" in build["disabled_passes"] or build["form"] == "widened"
-        older_emitters = is_unfused and not build["optimise_code"]
+        older_emitters = build.get("older_emitters", False)
         client = jaxlib_api.start(build["device"], build["without_tf32"], count, older_emitters)
         return list(client.devices()[:count])
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import statistics
 from pathlib import Path
 from typing import Any
 
@@ -223,6 +224,7 @@ def _survey(module: Module, folder: Path, lines_of_code: dict[str, str]) -> tupl
         given=[],
         unused_values=[],
         notes=[],
+        mean_elements=statistics.fmean(each.shape.size for each in legalized.instructions()),
         has_mixed_products=mixed_products.are_in(legalized),
         devices=_prepare_for_its_devices(written, legalized, missing_ops, folder),
         constraints=devices.constraint_sources(module, lines_of_code),

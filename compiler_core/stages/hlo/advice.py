@@ -7,7 +7,7 @@ CODE_GENERATION = "code optimisation"
 PARTITIONER = "spmd-partitioning"  # It is switched off by running on one device.
 
 
-def switch_off(names: list[str], result: str) -> str:
+def switch_off(names: list[str], result: str, older_emitters: bool = False) -> str:
     if PARTITIONER in names:
         others = [name for name in names if name != PARTITIONER]
         also = f" with {phrases.listing(others)} off" if others else ""
@@ -18,9 +18,8 @@ def switch_off(names: list[str], result: str) -> str:
         )
     passes = [name for name in names if name != CODE_GENERATION]
     flags = [f"--xla_disable_hlo_passes={','.join(passes)}"] if passes else []
-    if CODE_GENERATION in names:
-        flags.append("--xla_backend_optimization_level=0")
-        flags += [OLDER_EMITTERS_FLAG] if "fusion" in names else []
+    flags += ["--xla_backend_optimization_level=0"] if CODE_GENERATION in names else []
+    flags += [OLDER_EMITTERS_FLAG] if older_emitters else []
     return (
         f"With {phrases.listing(names)} off, {result}. Set this before the framework is imported:\n\n"
         f'    os.environ["XLA_FLAGS"] = "{" ".join(flags)}"'

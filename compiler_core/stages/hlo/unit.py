@@ -29,6 +29,8 @@ from compiler_core.stages import xla_passes
 from compiler_core.stages.context import CheckContext, cause_of_death
 
 ModuleRun = Outcome[Running]
+# Up to this mean size of its values, a reference takes longer to compile than to run.
+MAX_ELEMENTS_FOR_OLDER_EMITTERS = 50_000
 
 
 @dataclass
@@ -79,7 +81,12 @@ class CompilationUnit:
             defined="",
             partitioned=bool(self.devices),
         )
-        return cast(Build, build | changes)
+        build = cast(Build, build | changes)
+        # The emitters stay as they are while a bisection switches only one of these two off.
+        is_unoptimised = "fusion" in build["disabled_passes"] and not build["optimise_code"]
+        is_small = self.survey["mean_elements"] <= MAX_ELEMENTS_FOR_OLDER_EMITTERS
+        build["older_emitters"] = is_unoptimised and is_small and build["device"] == "cpu"
+        return build
 
     def unoptimised(self, **changes: Any) -> Build:
         return self.optimised(

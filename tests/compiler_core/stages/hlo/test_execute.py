@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from compiler_core.errors import RefusedInput
-from compiler_core.sandbox import Ending
+from compiler_core.sandbox import Ending, Job
 from compiler_core.stages.hlo.unit import CompilationUnit
 from tests.support.hlo import IS_OLD_JAX, MISCOMPILED, MLP, module
 from tests.support.reports import (
@@ -269,3 +269,21 @@ def test_a_nan_from_a_constant_that_the_dump_left_out_is_not_the_programs(check,
         y = f32[64] log(d)"""
     report = check(module(body), inputs=tmp_path / "inputs.npz")
     assert sorted(rules(report)) == ["elided-constants", "only-nans"]
+
+
+@pytest.mark.parametrize(("size", "is_older"), [(8, True), (1_000_000, False)])
+def test_only_the_reference_of_small_arrays_gets_the_older_emitters(
+    check, monkeypatch, size, is_older
+):
+    used, real = set(), Job.call
+
+    def watched(job, task, arguments, *rest, **more):
+        if task == "run":
+            used.add((arguments["build"]["optimise_code"], arguments["build"]["older_emitters"]))
+        return real(job, task, arguments, *rest, **more)
+
+    monkeypatch.setattr(Job, "call", watched)
+    assert (
+        check(module(f"x = f32[{size}] parameter(0); y = f32[{size}] tanh(x)")).verdict == "clean"
+    )
+    assert used == {(True, False), (False, is_older)}

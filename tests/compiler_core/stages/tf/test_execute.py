@@ -274,7 +274,8 @@ def test_a_switch_that_leaves_another_output_wrong_is_not_said_to_run_correctly(
 
     report = check(two_faults, mode=Mode.GRAPPLER)
     assert sorted(finding.advice.partition("\n")[0] for finding in report.findings) == [
-        f"With {name} off, this graph got the result of '{output}' right here, though other results stay wrong."
+        f"With {name} off, this graph got the result of '{output}' right here, "
+        "though other results stay wrong."
         for name, output in (("constant_folding", "rounded"), ("remapper", "leaky"))
     ]
 
