@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 MAX_RESULT_BYTES = 256 * MIB
 OUT_OF_MEMORY = re.compile(
-    r"std::bad_alloc|MemoryError|(?i:out.of.memory|cannot allocate memory)|pthread_create\(\) failed"
+    r"std::bad_alloc|MemoryError|[Oo]ut of memory|Cannot allocate memory|pthread_create\(\) failed"
 )
 OUT_OF_DISK = re.compile(r"File too large|No space left on device")
 

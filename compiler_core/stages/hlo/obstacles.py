@@ -1,11 +1,12 @@
 """What keeps a valid module from running here. None of it is the module's fault."""
 
+import re
+
 from compiler_core import phrases
 from compiler_core.engines.hlo_protocol import Obstacle
 from compiler_core.evidence import Event
 from compiler_core.report import Basis
 from compiler_core.rules.fingerprint import mask
-from compiler_core.sandbox.outcome import OUT_OF_MEMORY
 from compiler_core.stages.hlo.unit import CompilationUnit, ModuleRun, problem_of
 
 _KINDS = {
@@ -15,6 +16,7 @@ _KINDS = {
     "unbounded": (Event.UNBOUNDED_DIMENSION, "The module has dimensions with no bound"),
 }
 GIVE_SIZES = "Give each open input a shape, by its name or its position (--input 0=2x3)."
+_OUT_OF_MEMORY = re.compile(r"(?i)out.of.memory|std::bad_alloc|cannot allocate memory")
 EVENTS = (*(event for event, _ in _KINDS.values()), Event.HLO_OUT_OF_MEMORY)
 
 
@@ -56,4 +58,4 @@ def too_large(unit: CompilationUnit, run: ModuleRun, what: str) -> str:
 
 def is_out_of_memory(said: str) -> bool:
     """True for a failed allocation. A kernel with too much shared memory is the compiler's fault."""
-    return bool(OUT_OF_MEMORY.search(said))
+    return bool(_OUT_OF_MEMORY.search(said))
