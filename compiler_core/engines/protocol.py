@@ -100,9 +100,8 @@ class Target(TypedDict):
     unordered_variable: str
     traits: Traits
     marked: bool
-    is_mostly_unmarked: (
-        bool  # It is marked, but most of its nodes are outside the marked functions.
-    )
+    # It is marked, but most of its nodes are outside the marked functions.
+    is_mostly_unmarked: bool
 
 
 class Variable(TypedDict):

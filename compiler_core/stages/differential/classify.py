@@ -85,10 +85,10 @@ def _check_lost_nans(comparison: Comparison) -> None:
     ]
     if not lost or runner.variant["logits"]:
         return
-    repeat, made_finite = runner.context.job.each(
+    repeat, with_defined_ops = runner.context.job.each(
         runner.rerun_reference, [Perturbation(), Perturbation(defined="infinities too")]
     )
-    defined = made_finite.distances if made_finite else {}
+    defined = with_defined_ops.distances if with_defined_ops else {}
     comparison.lost_nans.update(lost)
     for key in lost:
         output = runner.output(key)

@@ -1,6 +1,6 @@
 """Turn a classified comparison into evidence, with the faulty pass of each wrong result."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -103,6 +103,23 @@ def _report_undecided(comparison: Comparison, known_pass: str | None) -> None:
             offer_switch(runner, evidence, faulty, key, is_blamed=bool(why.event))
         if is_first and why.event and known_pass is None:
             locate.add_first_node(comparison, key, evidence)
+
+
+def attribute_failure(
+    comparison: Comparison,
+    evidence: Evidence,
+    faulty: FaultyPass,
+    effect: str,
+    trials: Collection[int],
+    otherwise: str = "ran without this error here",
+) -> None:
+    """Names the pass behind an error or a crash.
+
+    The advice says that the program ran correctly without the pass if `trials` then gave the right
+    results, and else says `otherwise`.
+    """
+    is_right = comparison.is_right_in(comparison.rerun_without(faulty.disabled), trials)
+    comparison.runner.attribute(evidence, faulty, effect, RAN_CORRECTLY if is_right else otherwise)
 
 
 def offer_switch(

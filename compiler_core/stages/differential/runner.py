@@ -19,8 +19,8 @@ from compiler_core.stages.context import CheckContext
 from compiler_core.stages.differential.bisect import FaultyPass, Passes
 
 UNEDITED = Variant(fixed_random=False, logits=False, without_tf32=False)
-# What a workaround says of the program with the faulty pass off. Only the first claims right results.
-RAN_CORRECTLY, RAN_WITHOUT_THE_ERROR = "ran correctly here", "ran without this error here"
+# What a workaround says of the program with the faulty pass off, if its results were then right.
+RAN_CORRECTLY = "ran correctly here"
 # One run's probes get this share of the time that is left, up to the seconds.
 PROBING_SHARE, MOST_PROBING_SECONDS = 0.05, 30
 

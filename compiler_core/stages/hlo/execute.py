@@ -8,8 +8,8 @@ from compiler_core.stages.context import first_line
 from compiler_core.stages.differential import checks
 from compiler_core.stages.differential.classify import classify
 from compiler_core.stages.differential.compare import Comparison
-from compiler_core.stages.differential.reporting import find_faulty_pass
-from compiler_core.stages.differential.runner import RAN_CORRECTLY, RAN_WITHOUT_THE_ERROR, NotRun
+from compiler_core.stages.differential.reporting import attribute_failure, find_faulty_pass
+from compiler_core.stages.differential.runner import NotRun
 from compiler_core.stages.hlo import failures, obstacles, other_inputs
 from compiler_core.stages.hlo.compile import Compiled
 from compiler_core.stages.hlo.pad import Sizes
@@ -68,9 +68,7 @@ def _report_failed_run(runner: ModuleRunner, optimised: ModuleRun, known_pass: s
         evidence.basis = Basis.VERIFIED
         comparison = Comparison(runner)
         if faulty := find_faulty_pass(comparison, lambda run: bool(run.completed), known_pass):
-            is_right = comparison.is_right_in(comparison.rerun_without(faulty.disabled), [TRIAL])
-            result = RAN_CORRECTLY if is_right else RAN_WITHOUT_THE_ERROR
-            runner.attribute(evidence, faulty, "makes the module fail", result)
+            attribute_failure(comparison, evidence, faulty, "makes the module fail", [TRIAL])
     context.conclude("execute", StageStatus.FAILED, first_line(evidence.message))
 
 

@@ -11,12 +11,12 @@ from compiler_core.report import Basis
 from compiler_core.rules.fingerprint_v2 import BLOCKING_OPS
 from compiler_core.stages.differential.bisect import FaultyPass
 from compiler_core.stages.differential.compare import Comparison
-from compiler_core.stages.differential.reporting import MAX_CAUSES, find_faulty_pass
-from compiler_core.stages.differential.runner import (
-    RAN_CORRECTLY,
-    RAN_WITHOUT_THE_ERROR,
-    Measurement,
+from compiler_core.stages.differential.reporting import (
+    MAX_CAUSES,
+    attribute_failure,
+    find_faulty_pass,
 )
+from compiler_core.stages.differential.runner import RAN_CORRECTLY, Measurement
 from compiler_core.stages.tf import switches
 from compiler_core.stages.tf.executor import results_of
 from compiler_core.stages.tf.runner import GraphRunner
@@ -78,7 +78,9 @@ class Blame:
         )
         if not faulty:
             return frozenset()
-        self._attribute(evidence, faulty, "makes the graph fail", RAN_WITHOUT_THE_ERROR)
+        attribute_failure(
+            self.comparison, evidence, faulty, "makes the graph fail", self.executor.completed
+        )
         self._try_fusible_clusters(evidence, faulty, trial)
         return self.comparison.rerun_without(faulty.disabled).completed
 
@@ -130,15 +132,14 @@ class Blame:
         if evidence.event is Event.OPTIMISED_CRASH:
             evidence.basis = Basis.VERIFIED
             if faulty := find_faulty_pass(self.comparison, _finishes, self.known_pass):
-                self._attribute(evidence, faulty, "crashes the process", "did not crash here")
-
-    def _attribute(
-        self, evidence: Evidence, faulty: FaultyPass, effect: str, at_least: str
-    ) -> None:
-        """Names the pass. `at_least` is what is said of the fix unless it gave the right results."""
-        rerun = self.comparison.rerun_without(faulty.disabled)
-        is_right = self.comparison.is_right_in(rerun, self.executor.completed)
-        self.runner.attribute(evidence, faulty, effect, RAN_CORRECTLY if is_right else at_least)
+                attribute_failure(
+                    self.comparison,
+                    evidence,
+                    faulty,
+                    "crashes the process",
+                    self.executor.completed,
+                    otherwise="did not crash here",
+                )
 
 
 def _kind(failure: Failure) -> tuple[str, str]:

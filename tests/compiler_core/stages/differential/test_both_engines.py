@@ -215,20 +215,25 @@ def test_a_program_that_returns_nothing_is_inconclusive(check_program):
     assert (report.verdict, rules(report)) == ("inconclusive", ["nothing-to-compare"])
 
 
-@pytest.mark.parametrize(("error", "verdict"), [(0.001, "inconclusive"), (0.1, "fatal")])
-def test_a_reference_that_does_not_repeat_itself(check_program, ops, monkeypatch, error, verdict):
-    """No op is known to vary on every machine, so each run of the real engine is made to seem off."""
+def edit_distances(monkeypatch, edit):
+    """Applies `edit` to each distance that a run of either engine measures."""
     real = Job.call
 
-    def unsteady(job, task, *arguments, **more):
+    def call(job, task, *arguments, **more):
         outcome = real(job, task, *arguments, **more)
         if task in ("execute", "run") and outcome.observed:
             for result in outcome.observed.get("results", [outcome.observed]):
                 for distance in result["distances"]:
-                    distance["error"] += error
+                    edit(distance)
         return outcome
 
-    monkeypatch.setattr(Job, "call", unsteady)
+    monkeypatch.setattr(Job, "call", call)
+
+
+@pytest.mark.parametrize(("error", "verdict"), [(0.001, "inconclusive"), (0.1, "fatal")])
+def test_a_reference_that_does_not_repeat_itself(check_program, ops, monkeypatch, error, verdict):
+    """No op is known to vary on every machine, so each run of the real engine is made to seem off."""
+    edit_distances(monkeypatch, lambda found: found.update(error=found["error"] + error))
     report = check_program(CASES["healthy"].program)
     rule = "not-repeatable" if verdict == "fatal" else ops.undecided
     assert (report.verdict, rules(report)) == (verdict, [rule])
@@ -237,17 +242,7 @@ def test_a_reference_that_does_not_repeat_itself(check_program, ops, monkeypatch
 
 def test_a_nan_that_the_reference_does_not_repeat_is_no_overflow(check_program, monkeypatch):
     """It stands in for a kernel that read a NaN from stray memory in the reference's first run alone."""
-    real = Job.call
-
-    def with_a_stray_nan(job, task, *arguments, **more):
-        outcome = real(job, task, *arguments, **more)
-        if task in ("execute", "run") and outcome.observed:
-            for result in outcome.observed.get("results", [outcome.observed]):
-                for distance in result["distances"]:
-                    distance["made_finite"] = 1
-        return outcome
-
-    monkeypatch.setattr(Job, "call", with_a_stray_nan)
+    edit_distances(monkeypatch, lambda found: found.update(made_finite=1))
     report = check_program(CASES["healthy"].program)
     assert (report.verdict, rules(report)) == ("fatal", ["not-repeatable"])
 
