@@ -6,7 +6,7 @@ MEANINGS = {
     "hazard": "It works here, but has a defect that shows in another setting",
     "unknown": "A check could not be made, or an error is not recognised",
     "inconclusive": "Part of it could not be checked, so it is not shown to be fine",
-    "degraded": "The results are right, but speed, memory or a device was lost",
+    "degraded": "No wrong result was found, but speed, memory or a device was lost",
     "fatal": "It fails, or optimisation makes its results wrong",
 }
 # A run's status is about our work, and a verdict about the model.
